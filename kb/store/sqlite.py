@@ -13,17 +13,10 @@ from kb.store.protocol import Counts, Indexed, Scope, Vector
 from kb.store.sqlite_database import SqliteDatabase
 from kb.store.tables import Tables, within
 from kb.store.vector_index import VectorIndex
+from kb.store.word_index import WordIndex
 
 _EXACT_UP_TO = 10_000  # a source with no more chunks than this is searched without the index
 _MOST_FETCHED = 20_000
-
-# The two narrow indexes answer the join without reading any chunk's or case's text.
-_MATCHING = (
-    "SELECT t.rowid FROM chunk_terms t"
-    " CROSS JOIN chunks c INDEXED BY chunks_owner ON c.id = t.rowid"
-    " CROSS JOIN entries e INDEXED BY entries_scope ON e.id = c.entry_id"
-    " WHERE chunk_terms MATCH ?"
-)
 
 
 class SqliteStore(Tables):
@@ -31,6 +24,7 @@ class SqliteStore(Tables):
         self._sqlite = SqliteDatabase(folder)
         super().__init__(self._sqlite)
         self._index = VectorIndex(self._sqlite)
+        self._words = WordIndex(self._sqlite)
         self._has_written = self._loading = False
 
     def close(self) -> None:
@@ -83,21 +77,10 @@ class SqliteStore(Tables):
 
     def matching_any(self, weights: Mapping[str, float], scope: Scope, limit: int) -> list[int]:
         # FTS5 works out the same weights for itself.
-        return self._matching(" OR ", list(weights), scope, "bm25(chunk_terms)", limit)
+        return self._words.matching_any(list(weights), scope, limit)
 
     def matching_all(self, terms: Sequence[str], scope: Scope, limit: int) -> list[int]:
-        return self._matching(" AND ", terms, scope, "t.rowid", limit)
-
-    def _matching(
-        self, operator: str, terms: Sequence[str], scope: Scope, order: str, limit: int
-    ) -> list[int]:
-        if not terms or not scope.audiences:
-            return []
-        expression = operator.join('"' + term.replace('"', '""') + '"' for term in terms)
-        condition, parameters = within(scope)
-        sql = f"{_MATCHING} AND {condition} ORDER BY {order} LIMIT ?"
-        with self.database.read() as tx:
-            return [id_ for (id_,) in tx.run(sql, expression, *parameters, limit)]
+        return self._words.matching_all(terms, scope, limit)
 
     def nearest(self, vector: Vector, scope: Scope, limit: int) -> list[int]:
         # The index knows nothing of scopes or deletions, so more is fetched than is wanted.

@@ -267,6 +267,13 @@ def within(scope: Scope) -> tuple[str, list[str]]:
     return sql, parameters
 
 
+def chunks_version(tx: Transaction) -> tuple[int | None, int | None]:
+    """The same only while the chunks are: none is ever edited, and a new one has a higher id."""
+    sql = "SELECT (SELECT max(id) FROM chunks), (SELECT chunks FROM terms WHERE term = ?)"
+    [(newest, count)] = tx.run(sql, _ALL_CHUNKS)
+    return newest, count
+
+
 def other_model(stored: str, configured: str | None) -> str:
     # Two models can share a vector size, and search would then return wrong cases silently.
     return (
