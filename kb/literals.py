@@ -1,16 +1,23 @@
 """Words that a pattern cannot match without, so that most patterns need never be compiled."""
 
 import re
-import sys
-import warnings
-from importlib import import_module
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+
+Choice = tuple[str, ...]  # words, of which at least one must be there
 
 # RE2 reads these otherwise than Python does.
 _RE2_ONLY = ("[:", "\\Q", "{,")
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|[()|]")
 _FLAGS_OR_NAME = re.compile(r"\(\?[^:]")
+_PIECE = re.compile(
+    r"(?P<text>(?:[^\\.^$*+?()\[{|]|\\[^0-9A-Za-z])+)"
+    r"|(?P<open>\((?!\?)|\(\?(?:[-ims]*:|P<\w+>))|(?P<look>\(\?<?[=!])|(?P<close>\))|(?P<bar>\|)"
+    r"|(?P<optional>(?:[*?]|\{0+(?:,\d*)?\})[?+]?)|(?P<repeated>(?:\+|\{\d+(?:,\d*)?\})[?+]?)"
+    r"|(?P<other>\[\^?\]?(?:\\.|[^\]\\])*\]|\\[AbBdDsSwWnrtzZ]|\\x\w\w|\\u\w{4}|[.^$])"
+    r"|(?P<unknown>.)",
+    re.DOTALL,
+)
 
 
 def alternatives(pattern: str) -> list[str]:
@@ -34,34 +41,62 @@ def alternatives(pattern: str) -> list[str]:
 
 def required_literals(pattern: str) -> list[str]:
     """Every match holds one of these, in lower case. At worst that is the empty string."""
-    parser = import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+    return list(next(iter(requirements(pattern)), [""]))
+
+
+def requirements(pattern: str) -> list[Choice]:
+    """Every match holds a word of each choice, in lower case. The least likely comes first.
+
+    Python's own parser would serve, but takes nearly as long as the compiling that this spares.
+    """
     if any(syntax in pattern for syntax in _RE2_ONLY):
-        return [""]
+        return []
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return sorted(_required(parser.parse(pattern)))
-    except (parser.error, OverflowError, RecursionError):
-        return [""]
+        return _of_group(_PIECE.finditer(pattern))
+    except (ValueError, RecursionError):
+        return []
 
 
-def _required(sequence: Any) -> set[str]:
-    options, run = [], ""
-    for code, operand in sequence:
-        if code.name == "LITERAL" and operand < 128:
-            run += chr(operand).lower()
-            continue
-        options.append({run})
-        run = ""
-        if code.name == "LITERAL" and chr(operand).lower() == chr(operand).upper():
-            options.append({chr(operand)})
-        elif code.name == "SUBPATTERN":
-            options.append(_required(operand[-1]))
-        elif code.name == "BRANCH":
-            options.append({word for branch in operand[1] for word in _required(branch)})
-        elif code.name.endswith("_REPEAT") and operand[0] > 0:
-            options.append(_required(operand[-1]))
-    # The part of the sequence whose shortest word is longest is the one least often there.
-    return max(
-        [*options, {run}], key=lambda words: (min(len(w.encode()) for w in words), -len(words))
-    )
+def _of_group(pieces: Iterator[re.Match[str]]) -> list[Choice]:
+    branches: list[list[Choice]] = []
+    needed: list[Choice] = []
+    last, last_text = 0, ""  # where the latest piece's choices start, and its text if it is one
+    for piece in pieces:
+        kind, start = piece.lastgroup, len(needed)
+        if kind == "close":
+            break
+        if kind == "unknown":
+            raise ValueError(piece[0])
+        if kind == "text":
+            needed += _of_text(piece[0])
+        elif kind == "open":
+            needed += _of_group(pieces)
+        elif kind == "look":
+            _of_group(pieces)
+        elif kind == "bar":
+            branches.append(needed)
+            needed = []
+        elif kind == "optional":
+            needed[last:] = _of_text(last_text, without_last=True)
+        if kind not in ("optional", "repeated"):
+            last, last_text = start, piece[0] if kind == "text" else ""
+    if not branches:
+        return sorted(needed, key=_rarity, reverse=True)
+    if not all([*branches, needed]):
+        return []
+    rarest = (max(branch, key=_rarity) for branch in [*branches, needed])
+    return [tuple(sorted({word for choice in rarest for word in choice}))]
+
+
+def _of_text(written: str, *, without_last: bool = False) -> list[Choice]:
+    text = re.sub(r"(?s)\\(.)", r"\1", written) if "\\" in written else written
+    text = text[:-1] if without_last else text
+    if text.isascii():
+        return [(text.lower(),)] if text else []
+    # Libraries differ in how they fold the case of other letters, so those are left out.
+    plain = "".join(c if c.isascii() or c.lower() == c.upper() else "\0" for c in text)
+    return [(word,) for word in plain.lower().split("\0") if word]
+
+
+def _rarity(choice: Choice) -> tuple[int, int]:
+    return min(len(word.encode()) for word in choice), -len(choice)

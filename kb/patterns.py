@@ -48,7 +48,5 @@ class PatternSet:
             self._filter.Compile()
 
     def matching(self, text: str) -> list[str]:
-        found = self._filter.Match(text) if self._patterns else None
-        return list(
-            {pattern: None for index in sorted(found or ()) for pattern in self._patterns[index]}
-        )
+        found = self._patterns and self._filter.Match(text)
+        return sorted({pattern for index in found or () for pattern in self._patterns[index]})

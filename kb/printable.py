@@ -12,4 +12,4 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def printable(text: str) -> str:
-    return _CONTROL.sub("", _ESCAPE.sub("", text))
+    return text if text.isprintable() else _CONTROL.sub("", _ESCAPE.sub("", text))

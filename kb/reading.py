@@ -8,7 +8,7 @@ from functools import cached_property
 from kb.catalogue.conditions import Situation
 from kb.catalogue.fault import Fault
 from kb.catalogue.load import Catalogue, catalogue
-from kb.catalogue.match import Hit, hits, lines_by_pattern
+from kb.catalogue.match import Hit, hits
 from kb.compat.derive import with_derived
 from kb.facts import Fact, Facts
 from kb.families import HARMLESS, LIBRARY_BUG
@@ -17,8 +17,9 @@ from kb.report.echoes import is_echo
 from kb.report.lines import Kind, Line
 from kb.report.normalise import normalise
 from kb.report.report import Report, parse_report
+from kb.screened import Screened
 
-_GPU_WORD = re.compile(
+_GPU_WORD = Screened(
     r"cuda|cudnn|cublas|cusolver|cusparse|cufft|curand|cupti|nccl|nvidia|nvml|nvrm|nvcc|nvrtc|ptx"
     r"|\bgpus?\b|\bvram\b|\bxid\b|\boom\b|\bsm_\d|tensorrt|\bhip\b|rocm|device-side|\.cuh?\b",
     re.IGNORECASE,
@@ -147,7 +148,9 @@ class Reading:
 
 def names_gpu(line: Line) -> bool:
     # A folder's name says nothing of the error, but the source file that raised it does.
-    return _GPU_WORD.search(_FOLDERS.sub("", line.text[:1000])) is not None
+    text = line.text[:1000]
+    has_folders = "/" in text or "\\" in text or "device:GPU" in text
+    return _GPU_WORD.search(_FOLDERS.sub("", text) if has_folders else text) is not None
 
 
 def read(
@@ -156,6 +159,5 @@ def read(
     report = parse_report(report) if isinstance(report, str) else report
     faults = faults or catalogue()
     facts = with_derived(Facts([*report.facts, *extra_facts]))
-    patterns = faults.patterns_for(" ".join(line.text for line in report.lines))
-    situation = Situation(facts, lines_by_pattern(report.lines, patterns))
+    situation = Situation(facts, faults.lines_with(report.lines))
     return Reading(report, faults, situation, tuple(hits(faults.faults.values(), situation)))

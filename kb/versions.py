@@ -1,12 +1,14 @@
 """Versions as tuples of numbers: 2.10 is later than 2.9."""
 
 import re
+from functools import lru_cache
 
 Version = tuple[int, ...]
 
 _NUMBERS = re.compile(r"\d{1,12}(?:\.\d{1,12}){0,5}")
 
 
+@lru_cache(maxsize=1024)  # the tables' cells come again with every report
 def version(text: str | None) -> Version:
     """The first run of dotted numbers in `text`; empty if there is none."""
     found = _NUMBERS.search(text or "")

@@ -8,6 +8,7 @@ from kb.catalogue.fault import Fault, Fix
 from kb.facts import Fact
 from kb.families import LIBRARY_BUG, families
 from kb.reading import Reading
+from kb.screened import Screened
 from qa.answer import Cause, Evidence, Remedy
 from qa.context import Context
 from qa.rank.ranking import Candidate
@@ -15,7 +16,7 @@ from qa.suspect import suspect
 from qa.verify.repro import is_verifiable
 
 _MAX_FIXES = 4
-_NVIDIA_ONLY = re.compile(r"nvidia|nvcc|cudnn|nccl|compute-sanitizer|cuda[ -]|/cu\d|and-cuda", re.I)
+_NVIDIA_ONLY = Screened(r"nvidia|nvcc|cudnn|nccl|compute-sanitizer|cuda[ -]|/cu\d|and-cuda", re.I)
 
 
 def fault_of(reading: Reading, candidate: Candidate) -> Fault | None:

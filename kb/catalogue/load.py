@@ -3,17 +3,19 @@
 import json
 import os
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from kb.catalogue.fault import Fault, fault_from
+from kb.catalogue.match import lines_by_pattern
 from kb.errors import InputError
-from kb.literals import alternatives, required_literals
+from kb.literals import alternatives, required_literals, requirements
 from kb.paths import DATA, home
 from kb.patterns import PatternSet
+from kb.report.lines import Line
 
 SHIPPED = DATA / "faults"
 
@@ -36,6 +38,7 @@ class Catalogue:
         self.problems = tuple(problems)  # files that were left out, and why
         self._parts = parts
         self._picked = 0
+        self._last_matched: tuple[tuple[Line, ...], Mapping[str, Sequence[Line]]] = (), {}
 
     @cached_property
     def _written(self) -> list[str]:
@@ -54,7 +57,7 @@ class Catalogue:
 
     @cached_property
     def patterns(self) -> PatternSet:
-        return PatternSet({pattern: [pattern] for pattern in self._written})
+        return self._set_of(self.parts)
 
     def patterns_for(self, text: str) -> PatternSet:
         """At least those that `text` could match: one question does not repay compiling all."""
@@ -62,13 +65,23 @@ class Catalogue:
         if self._parts is None or self._picked > _PICKED_FOR_CHARACTERS:
             return self.patterns
         holds = text.casefold().__contains__
-        return PatternSet(
-            {
-                part: [self._written[number] for number in used]
-                for part, words, used in self._parts
-                if any(map(holds, words))
-            }
+        return self._set_of(
+            (part, words, used)
+            for part, words, used in self._parts
+            if any(map(holds, words)) and all(any(map(holds, c)) for c in requirements(part)[1:])
         )
+
+    def lines_with(self, lines: tuple[Line, ...]) -> Mapping[str, Sequence[Line]]:
+        """By pattern. One report is read again when the probe or a reply adds facts."""
+        last_lines, found = self._last_matched
+        if lines is not last_lines:
+            patterns = self.patterns_for(" ".join(line.text for line in lines))
+            found = lines_by_pattern(lines, patterns)
+            self._last_matched = lines, found
+        return found
+
+    def _set_of(self, parts: Iterable[Part]) -> PatternSet:
+        return PatternSet({part: [self._written[n] for n in used] for part, _, used in parts})
 
 
 def catalogue() -> Catalogue:

@@ -4,16 +4,15 @@ import re
 from functools import cache
 
 from kb.compat.tables import rows
+from kb.screened import Screened
 
-_SYMBOL = re.compile(
+_SYMBOL = Screened(
     r"\b(?:(?:CUDA|NVML|CUPTI|NVRTC)_ERROR|CU(?:DNN|BLAS|SOLVER|SPARSE|RAND)_STATUS)_[A-Z0-9_]{2,60}"
     r"|\bcudaError[A-Z]\w{2,60}|\bnccl[A-Z]\w{2,30}(?:Error|Usage|Argument)\b"
     r"|\blib(?:cu|nv|nccl)[\w-]{1,40}\.so(?:\.\d{1,3})?"
     r"(?=[\d.]{0,9}'?[:;] (?:cannot|dlerror|undef))"
 )
-_XID = re.compile(
-    r"\bxid\b:? ?(?:\([^)]{0,40}\):? ?|errors? |code |= ?)?(\d{1,3})\b", re.IGNORECASE
-)
+_XID = Screened(r"\bxid\b:? ?(?:\([^)]{0,40}\):? ?|errors? |code |= ?)?(\d{1,3})\b", re.IGNORECASE)
 _DISTINCTIVE = 20  # shorter messages, such as "invalid argument", are not CUDA's alone
 
 

@@ -1,8 +1,8 @@
 """Error lines that only follow from an earlier failure, and say nothing of its cause."""
 
-import re
+from kb.screened import Screened
 
-_ECHO = re.compile(
+_ECHO = Screened(
     "|".join(
         (
             r"fail(ed)? to (get convolution algorithm|find the dnn implementation)",

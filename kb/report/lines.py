@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
+from kb.screened import Screened
+
 
 class Kind(Enum):
     ERROR = "error"  # in a log form that marks it as one: an exception, glog's E or F
@@ -24,7 +26,7 @@ class Line:
 
 # "2019-04-28 23:43:48.936154: E tensorflow/stream_executor/cuda/cuda_dnn.cc:334] ..."
 # "E0000 00:00:1798183547.282667    1123 cuda_platform.cc:57] ..."
-_GLOG = re.compile(
+_GLOG = Screened(
     r"(?:^|[\s\[\]`])([IWEF])(?:\d{4,8} [\d:.]{8,30}(?: \S{1,20})?)? \S{1,250}[.:]\w{1,4}:\d+\]"
 )
 _FRAME = re.compile(
@@ -32,18 +34,18 @@ _FRAME = re.compile(
     r"|^frame #\d+|^#\d+ +0x|^@ +0x|^\[bt\]|^at [\w.$<>]+\(|^-*> \d+ |^Cell In ?\["
     r"|^\S{1,300}\.pyc? in \S+\(|^[\^~]+$|^(?:raise|except|assert) \w|^\w+Error +Traceback"
 )
-_EXCEPTION = re.compile(
+_EXCEPTION = Screened(
     r"(?:\b[A-Za-z]\w{0,60}(?:Error|Exception)|\bException|::\w{0,40}error)"
     r"(?: \(see above for traceback\))?(?::|\(['\"]|$)"
 )
-_ERROR_FORM = re.compile(
+_ERROR_FORM = Screened(
     r"(?:^|[\s\[(|:])(?:ERROR|FATAL|CRITICAL)\b|\b(?:[Ee]rror|[Ff]atal)(?: [A-Z]+\d+| \d+)? ?:"
     r"|NCCL WARN|NVRM:|Assertion .{0,300} failed|Check failed|what\(\):|terminate called"
     r"|^(?:Segmentation fault|Bus error|Killed|Aborted)\b|panicked at|^Exception in "
 )
-_WARNING_FORM = re.compile(r"\b\w{0,40}Warning:|\bWARN(?:ING)?\b|^warning:|\bwarning ?:")
-_INFO_FORM = re.compile(r"\b(?:INFO|DEBUG)\b")
-_FAILURE = re.compile(
+_WARNING_FORM = Screened(r"\b\w{0,40}Warning:|\bWARN(?:ING)?\b|^warning:|\bwarning ?:")
+_INFO_FORM = Screened(r"\b(?:INFO|DEBUG)\b")
+_FAILURE = Screened(
     r"\berrors?\b|_error|\bfail|fatal|\bcannot\b|can't|could ?not|couldn't|unable to|not found"
     r"|out of memory|\boom\b|illegal|invalid|unsupported|not supported|undefined symbol|mismatch"
     r"|timed? ?out|insufficient|no such file|\bxid\b|\bkilled\b|core dumped|_status_(?!success)"
@@ -54,7 +56,7 @@ _PERSONAL = re.compile(
     r"\b(?:I|I'm|I've|i|[Mm]y|me|[Ww]e|[Oo]ur|[Tt]hanks?|[Aa]ny(?:one|body)|Hi|Hello)\b(?![-/=_.\]])"
 )
 # What an issue's template or an environment script says, rather than the user or the program.
-_TEMPLATE = re.compile(
+_TEMPLATE = Screened(
     r"(?:: Could not collect|Errors? : (?:0|N/A))$"
     r"|^<!--|-->$|Have I written custom code|As per our GitHub Policy"
     r"|^\W{0,9}(?:Steps to reproduce|Describe the \w+|Versions of relevant|GPU models and conf)"

@@ -1,12 +1,12 @@
 """Takes out of a line what differs between two runs of the same failure."""
 
-import re
+from kb.screened import Screened
 
-_GLOG_PREFIX = re.compile(
+_GLOG_PREFIX = Screened(
     r"^.{0,80}?\b[IWEF](?:\d{4,8} [\d:.]{8,30}(?: \S{1,20})?)? \S{1,250}:\d+\] ?"
 )
 _REPLACEMENTS = tuple(
-    (re.compile(pattern), replacement)
+    (Screened(pattern), replacement)
     for pattern, replacement in (
         (r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?Z?\]?:?", ""),
         (r"^\[ *\+?\d+\.\d+\]", ""),

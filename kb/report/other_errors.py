@@ -1,8 +1,8 @@
 """Everyday errors that have nothing to do with a GPU, even on a machine that has one."""
 
-import re
+from kb.screened import Screened
 
-_OTHER = re.compile(
+_OTHER = Screened(
     "|".join(
         (
             r"\b(attribute|key|name|type|index|syntax|indentation|filenotfound|permission|eof)error\b",

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kb.report.lines import Line
+from kb.screened import Screened
 
-_NAMED = re.compile(
+_NAMED = Screened(
     r"\[(@?[a-z][\w.-]{1,38})\]"
     r"|(@?[\w.-]{2,39}) (?:commented|replied|wrote)(?: on)? [\w ,]{0,30}\d[\w ,]{0,20}:?"
 )
-_ANSWERS = re.compile(r"(?:\d+ |first |second |best |accepted )answer(?:s|er)?:?|answers?:", re.I)
+_ANSWERS = Screened(r"(?:\d+ |first |second |best |accepted )answer(?:s|er)?:?|answers?:", re.I)
 _SECTION_NAMES = frozenset(["error", "info", "log", "output", "snip", "warning"])
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from kb.screened import Screened
+
 Numbered = tuple[int, str]
 
 _RECORD = (
@@ -12,8 +14,8 @@ _RECORD = (
 )
 _EXCEPTION = r"(?:[a-z_]\w{0,40}\.){0,8}[A-Z]\w{0,60}(?:Error|Exception): "
 _STARTS_RECORD = re.compile(rf"\s{{0,8}}(?:{_RECORD}|{_EXCEPTION}|[|+$#]|[-*] |\[ *\d)|\s\s")
-_RUN_TOGETHER = re.compile(rf"(?<=[^\s\d:]) (?={_RECORD})|(?<=\d) (?=Traceback|File \")")
-_AFTER_FRAME = re.compile(rf"(?<=[^\s:]) (?={_EXCEPTION})")
+_RUN_TOGETHER = re.compile(rf" (?:(?<=[^\s\d:] )(?={_RECORD})|(?<=\d )(?=Traceback|File \"))")
+_AFTER_FRAME = Screened(rf"(?<=[^\s:]) (?={_EXCEPTION})")
 _TERMINAL_WIDTHS = (72, 79, 80, 100, 120, 132)
 _NARROWEST, _WIDEST = 60, 250
 

@@ -9,6 +9,7 @@ from kb.families import HARMLESS, LIBRARY_BUG, NOT_GPU, families
 from kb.reading import Reading, names_gpu
 from kb.report.lines import Kind
 from kb.report.other_errors import is_other_error
+from kb.screened import Screened
 from qa.rank.ridge import Floats
 from qa.rank.support import Support, from_probe, odds_of
 
@@ -17,7 +18,7 @@ Features = dict[str, float]
 
 _VOTERS = 12
 _UNLISTED = 0.05  # the support of causes that the catalogue lacks, so that a weak hit is not all
-_BUG_FORM = re.compile(
+_BUG_FORM = Screened(
     r"to reproduce|expected behaviou?r|describe the bug|\[bug\]|\bbug report", re.I
 )
 _OF_ERRORS = (

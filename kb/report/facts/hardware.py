@@ -8,16 +8,17 @@ from kb.facts import Fact
 from kb.report.codes import xid_numbers
 from kb.report.facts.scan import Scanner
 from kb.report.lines import Kind
+from kb.screened import Screened
 
 _CLAUSE = re.compile(
     r"[.;!?] |,? (?:but|while|whereas|however|yet|though)\b|, (?=they|it|the)"
     r"| and (?=works|fails|runs)"
 )
-_WORKS = re.compile(
+_WORKS = Screened(
     r"\b(?:work(?:s|ed|ing)?|fine|ok|okay|succe\w+|no (?:problem|issue|error)s?|without (?:any )?"
     r"(?:problem|issue|error)s?|(?:not|n't) (?:happen|occur|fail|crash)|passes)\b"
 )
-_FAILS = re.compile(
+_FAILS = Screened(
     r"(?:not|n't|never|longer|stop\w{0,3}) (?:\w+ )?(?:work|ok|succe)|\bfails?\b|crash"
 )
 _CAPABILITY = (
@@ -25,7 +26,7 @@ _CAPABILITY = (
     r"major: (\d\d?) minor: (\d)",
     r"(?:with cuda capability |\(|gpu is |gpu \()sm_?(\d\d?)(\d)a?\b",
 )
-_MINIMUM = re.compile(
+_MINIMUM = Screened(
     r"minimum|requir|at least|support|need|only|less than|built|compiled|higher|below"
 )
 _COUNT = (
