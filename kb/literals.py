@@ -1,13 +1,13 @@
 """Words that a pattern cannot match without, so that most patterns need never be compiled."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 Choice = tuple[str, ...]  # words, of which at least one must be there
 
 # RE2 reads these otherwise than Python does.
-_RE2_ONLY = ("[:", "\\Q", "{,")
+_RE2_ONLY = re.compile(r"\[:\^?[a-z]+:\]|\\Q|\{,")
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|[()|]")
 _FLAGS_OR_NAME = re.compile(r"\(\?[^:]")
 _PIECE = re.compile(
@@ -22,7 +22,7 @@ _PIECE = re.compile(
 
 def alternatives(pattern: str) -> list[str]:
     """Patterns of which one matches wherever this one does, and nowhere else."""
-    if _FLAGS_OR_NAME.search(pattern) or any(syntax in pattern for syntax in _RE2_ONLY):
+    if _FLAGS_OR_NAME.search(pattern) or _RE2_ONLY.search(pattern):
         return [pattern]
     depth, cuts, first_group_ends = 0, [-1], 0
     for token in _TOKEN.finditer(pattern):
@@ -49,12 +49,23 @@ def requirements(pattern: str) -> list[Choice]:
 
     Python's own parser would serve, but takes nearly as long as the compiling that this spares.
     """
-    if any(syntax in pattern for syntax in _RE2_ONLY):
+    if _RE2_ONLY.search(pattern):
         return []
     try:
         return _of_group(_PIECE.finditer(pattern))
     except (ValueError, RecursionError):
         return []
+
+
+def holds_words(lowered: str, choices: Iterable[Iterable[str]]) -> bool:
+    # Plain loops: this runs some twenty times a line, and generators would double its time.
+    for choice in choices:
+        for word in choice:
+            if word in lowered:
+                break
+        else:
+            return False
+    return True
 
 
 def _of_group(pieces: Iterator[re.Match[str]]) -> list[Choice]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from kb.catalogue.conditions import Situation
 from kb.catalogue.fault import Fault
 from kb.catalogue.load import Catalogue, catalogue
-from kb.catalogue.match import Hit, hits
+from kb.catalogue.match import Hit
 from kb.compat.derive import with_derived
 from kb.facts import Fact, Facts
 from kb.families import HARMLESS, LIBRARY_BUG
@@ -160,4 +160,4 @@ def read(
     faults = faults or catalogue()
     facts = with_derived(Facts([*report.facts, *extra_facts]))
     situation = Situation(facts, faults.lines_with(report.lines))
-    return Reading(report, faults, situation, tuple(hits(faults.faults.values(), situation)))
+    return Reading(report, faults, situation, faults.hits(situation))

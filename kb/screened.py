@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from kb.literals import Choice, requirements
+from kb.literals import Choice, holds_words, requirements
 
 _CHOICES_TESTED = 3  # further ones seldom rule anything out
 
@@ -27,16 +27,6 @@ class Screened:
     @cached_property
     def needs(self) -> list[Choice]:
         return [] if self.flags & re.VERBOSE else requirements(self.pattern)[:_CHOICES_TESTED]
-
-    def has_words_in(self, lowered: str) -> bool:
-        # Plain loops: this runs some twenty times a line, and generators would double its time.
-        for choice in self.needs:
-            for word in choice:
-                if word in lowered:
-                    break
-            else:
-                return False
-        return True
 
     def search(self, text: str) -> re.Match[str] | None:
         return self.compiled.search(text) if self._may_match(text) else None
@@ -58,4 +48,4 @@ class Screened:
 
     def _may_match(self, text: str) -> bool:
         # When case is ignored, a few other letters count as "i", "k" and "s".
-        return self.has_words_in(text.lower()) or (self._ignores_case and not text.isascii())
+        return holds_words(text.lower(), self.needs) or (self._ignores_case and not text.isascii())

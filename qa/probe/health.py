@@ -6,7 +6,7 @@ from typing import Any
 
 from kb.catalogue.conditions import Situation
 from kb.catalogue.load import catalogue
-from kb.catalogue.match import Hit, hits
+from kb.catalogue.match import Hit
 from kb.compat.derive import with_derived
 from kb.facts import Facts
 from kb.families import HARMLESS
@@ -67,7 +67,7 @@ def _findings(facts: Facts, framework: str) -> Iterator[Cause]:
     if "machine.no_gpu" in facts:  # where a build for the CPU is the right one
         facts = Facts(fact for fact in facts if (fact.name, fact.value) != ("cuda_built", "cpu"))
     situation = Situation(with_derived(facts), {})
-    raised = [hit for hit in hits(catalogue().faults.values(), situation) if _is_finding(hit)]
+    raised = [hit for hit in catalogue().hits(situation) if _is_finding(hit)]
     probed = {hit.fault.family for hit in raised if hit.fault.id.startswith("probe-")}
     # A conflict raises its family's general entry and perhaps a more exact fault: one is enough.
     told: set[str] = set()

@@ -118,7 +118,7 @@ def _candidates(reading: Reading, subject: Subject | None, options: Options) -> 
     frameworks = {fact.value for fact in reading.facts.all("framework")}
     faults = catalogue().faults
     for family, fault in causes:
-        for entry in (faults[name] for name in (fault, family) if name in faults):
+        for entry in (faults[name] for name in (fault, family) if name and name in faults):
             for fix in suitable_fixes(reading, entry):
                 env = {name: reading.situation.fill(value) for name, value in fix.env.items()}
                 # Which GPUs to show is left to the repros' fix, which respects a scheduler.

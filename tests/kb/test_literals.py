@@ -14,6 +14,7 @@ from kb.patterns import PatternSet
         (r"out of memory|\d+", [""]),
         (r"[[:alpha:]]word", [""]),
         (r"\pLword", [""]),
+        (r"[:=]word", ["word"]),
         (r"\x{1F600}word", [""]),
         (r"(?!never)word(?<!this)", ["word"]),
         (r"ab{2}{0,1}", ["a"]),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 
+from kb.literals import holds_words
 from kb.report.lines import Line
 from kb.screened import Screened
 
@@ -27,7 +28,7 @@ class Scanner:
         if hint not in self.text:
             return
         screened, spans_lines = _prepared(pattern)
-        if not screened.has_words_in(self.text):
+        if not holds_words(self.text, screened.needs):
             return
         whole = spans_lines or not screened.needs
         for start, end in [(0, len(self.text))] if whole else self._lines_with(screened.needs[0]):

@@ -1,0 +1,61 @@
+"""The catalogue as one file: a line for its index, then a line a fault, read only when needed."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from kb.catalogue.fault import Fault, fault_from
+from kb.catalogue.index import Index
+
+
+class StoredFaults(Mapping[str, Fault]):
+    def __init__(self, lines: Mapping[str, bytes]) -> None:
+        self._lines = lines
+        self._read: dict[str, Fault] = {}
+
+    def __getitem__(self, name: str) -> Fault:
+        return self._read.get(name) or self._read.setdefault(
+            name, fault_from(json.loads(self._lines[name]))
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+
+def read_cache(path: Path, key: int) -> tuple[StoredFaults, Index, list[str]] | None:
+    """None if it is missing, damaged, or of other files than those that gave `key`."""
+    try:
+        checksum, _, body = path.read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    if checksum != _checksum(body, key):
+        return None
+    head, *lines = body.split(b"\n")
+    names, index, problems = json.loads(head)
+    return StoredFaults(dict(zip(names, lines, strict=True))), Index(*index), problems
+
+
+def write_cache(
+    path: Path, key: int, tables: Sequence[Mapping[str, Any]], index: Index, problems: Sequence[str]
+) -> None:
+    head = [[table["id"] for table in tables], index, problems]
+    body = "\n".join(json.dumps(line, separators=(",", ":")) for line in (head, *tables)).encode()
+    partial = path.with_suffix(f".{os.getpid()}")
+    with suppress(OSError):  # a read-only or full home still answers
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(_checksum(body, key) + b"\n" + body)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _checksum(body: bytes, key: int) -> bytes:
+    return b"%d" % crc32(body, key)
