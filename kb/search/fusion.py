@@ -33,20 +33,21 @@ _NAMES = ("gpu", "compute_capability", "os")
 
 
 def likeness(bm25: float, cosine: float | None, codes: float | None, position: int) -> float:
-    shares = [(WORDS, min(1.0, bm25 / FULL_BM25))]
+    total, whole = WORDS * min(1.0, bm25 / FULL_BM25), WORDS
     if cosine is not None:
-        shares.append((VECTORS, max(0.0, (cosine - UNRELATED_COSINE) / (1 - UNRELATED_COSINE))))
+        total += VECTORS * max(0.0, (cosine - UNRELATED_COSINE) / (1 - UNRELATED_COSINE))
+        whole += VECTORS
     if codes is not None:
-        shares.append((CODES, codes))
-    mean = sum(weight * value for weight, value in shares) / sum(weight for weight, _ in shares)
-    return min(1.0, mean) * (LATER_CHUNK if position else 1.0)
+        total += CODES * codes
+        whole += CODES
+    return min(1.0, total / whole) * (LATER_CHUNK if position else 1.0)
 
 
 def shared_codes(asked: Collection[str], held: Collection[str]) -> float | None:
     if not asked:
         return None
-    shared = len(set(asked) & set(held))
-    return (shared / len(set(asked)) + shared / len({*asked, *held})) / 2
+    shared = len(set(asked).intersection(held))
+    return shared and (shared / len(set(asked)) + shared / len({*asked, *held})) / 2
 
 
 def preference(query: Query, case: Case) -> float:

@@ -1,5 +1,6 @@
 """Gathers candidates by exact codes, words and vectors, then scores each on all three."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -24,7 +25,7 @@ _COMMON_TERMS_JOINED = 4
 _FAMILIES_SOUGHT = 2
 _LEAST_FAMILY_ODDS = 0.15
 
-Scorer = Callable[[Chunk, Case, set[str]], float]
+Scorer = Callable[[Chunk, set[str]], float]
 
 
 class Searcher:
@@ -50,22 +51,26 @@ class Searcher:
             if query.families[family] >= _LEAST_FAMILY_ODDS:
                 ids += self._matching(self._words, replace(self._scope, family=family), few)
 
-        def score(chunk: Chunk, case: Case, codes: set[str]) -> float:
+        def likeness(chunk: Chunk, codes: set[str]) -> float:
             bm25, shared = self._words.score(chunk.terms), fusion.shared_codes(query.codes, codes)
-            likeness = fusion.likeness(bm25, self._cosine(chunk), shared, chunk.position)
-            return likeness * fusion.preference(query, case)
+            return fusion.likeness(bm25, self._cosine(chunk), shared, chunk.position)
 
-        return [
-            replace(found, likeness=found.score / fusion.preference(query, found.case))
-            for found in self._best(ids, score)
-        ]
+        best: list[SimilarCase] = []
+        for alike, case, passage in self._scored(ids, likeness):
+            # A preference only lowers a score, so no case after this one can get in.
+            if len(best) >= query.limit and (not best or alike < best[-1].score):
+                break
+            found = SimilarCase(case, alike * fusion.preference(query, case), passage, alike)
+            insort(best, found, key=lambda similar: (-similar.score, similar.case.url))
+            del best[query.limit :]
+        return best
 
     def by_words(self) -> list[SimilarCase]:
         ids = self._matching(self._words, self._scope, self._wanted, _CHUNKS_READ_FOR_WORDS_ALONE)
-        return self._best(ids, lambda chunk, case, codes: self._words.score(chunk.terms))
+        return self._best(ids, lambda chunk, codes: self._words.score(chunk.terms))
 
     def by_vectors(self) -> list[SimilarCase]:
-        return self._best(self._nearest(), lambda chunk, case, codes: self._cosine(chunk) or 0.0)
+        return self._best(self._nearest(), lambda chunk, codes: self._cosine(chunk) or 0.0)
 
     def _nearest(self) -> list[int]:
         if self._vector is None:
@@ -91,6 +96,11 @@ class Searcher:
         return ids
 
     def _best(self, ids: Iterable[int], score: Scorer) -> list[SimilarCase]:
+        scored = self._scored(ids, score)[: max(self._query.limit, 0)]
+        return [SimilarCase(case, best, passage) for best, case, passage in scored]
+
+    def _scored(self, ids: Iterable[int], score: Scorer) -> list[tuple[float, Case, str]]:
+        """Each case with its best chunk's score and text, the highest first."""
         chunks: dict[str, list[Chunk]] = defaultdict(list)
         for chunk in self._store.chunks(sorted(set(ids))):
             chunks[chunk.key].append(chunk)
@@ -101,8 +111,7 @@ class Searcher:
         for key, stacked in layers.items():
             case = shown(stacked, self._scope.source)
             codes = {code for layer in stacked for code in layer.codes}
-            best, passage = max((score(chunk, case, codes), chunk.text) for chunk in chunks[key])
+            best, passage = max([(score(chunk, codes), chunk.text) for chunk in chunks[key]])
             if best > 0:
-                found.append(SimilarCase(case, best, passage))
-        found.sort(key=lambda similar: (-similar.score, similar.case.url))
-        return found[: max(self._query.limit, 0)]
+                found.append((best, case, passage))
+        return sorted(found, key=lambda scored: (-scored[0], scored[1].url))

@@ -149,8 +149,10 @@ class Tables(ABC):
 
     def layers(self, keys: Sequence[str]) -> list[Layer]:
         with self.database.read() as tx:
-            sql = "SELECT key, details, codes FROM entries WHERE key IN ({})"
-            rows = run_for_each(tx, sql, keys)
+            return self._layers(tx, keys)
+
+    def _layers(self, tx: Transaction, keys: Sequence[str]) -> list[Layer]:
+        rows = run_for_each(tx, "SELECT key, details, codes FROM entries WHERE key IN ({})", keys)
         return [
             Layer(key, _decoded_case(details), tuple(json.loads(codes)))
             for key, details, codes in rows

@@ -66,7 +66,11 @@ class VectorIndex:
         if not found:
             return []
         ids, scores = (np.concatenate(column) for column in zip(*found, strict=True))
-        return [int(id_) for id_ in ids[np.argsort(-scores, kind="stable")[:limit]]]
+        if 0 < limit < len(ids):
+            near = scores >= np.partition(scores, -limit)[-limit]
+            ids, scores = ids[near], scores[near]
+        nearest: list[int] = ids[np.argsort(-scores, kind="stable")[:limit]].tolist()
+        return nearest
 
     def merge_if_due(self, *, more_to_come: bool = False) -> None:
         with self._database.read() as tx:

@@ -4,22 +4,20 @@ BM25 is a sum over terms, so each term is looked up alone and remembered until t
 One search asks for the same terms within several families, and a queue's tickets share most.
 """
 
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from kb.store.database import Database, Transaction
+from kb.store.database import Transaction
+from kb.store.memo import Memo
 from kb.store.protocol import Scope
+from kb.store.sqlite_database import SqliteDatabase
 from kb.store.tables import chunks_version, within
 
-_MOST_REMEMBERED = 200_000  # matches, of 20 bytes each
-_TERM_OVERHEAD = 25  # what remembering a term costs, in matches
+_MOST_REMEMBERED = 4 << 20  # bytes
+_TERM_OVERHEAD = 200
 _MATCH = np.dtype([("id", np.int64), ("score", np.float64), ("family", np.int32)])
-
-Matches = np.ndarray[Any, np.dtype[np.void]]
 
 # The two narrow indexes answer the join without reading any chunk's or case's text.
 _FROM = (
@@ -31,25 +29,25 @@ _FROM = (
 
 
 class WordIndex:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: SqliteDatabase) -> None:
         self._database = database
-        self._guard = threading.Lock()
-        self._version: object = None
-        self._remembered: dict[tuple[str, Scope], Matches] = {}
-        self._size = 0
+        self._memo: Memo[str, bytes] = Memo(
+            _MOST_REMEMBERED, lambda matches: len(matches) + _TERM_OVERHEAD
+        )
         self._family_numbers: dict[str | None, int] = {}
 
     def matching_any(self, terms: Sequence[str], scope: Scope, limit: int) -> list[int]:
         if not terms or not scope.audiences:
             return []
         any_family = replace(scope, family=None)
-        with self._guard, self._database.read() as tx:
-            version = chunks_version(tx)
-            if version != self._version or self._size > _MOST_REMEMBERED:
-                self._version, self._remembered, self._size = version, {}, 0
-            parts = [self._matches(tx, term, any_family) for term in terms]
+        with self._database.read() as tx:
+            parts = self._memo.values(
+                (chunks_version(tx), any_family),
+                terms,
+                lambda new: ((term, self._matches(tx, term, any_family)) for term in new),
+            )
             family = self._family_numbers.get(scope.family, -1)
-        matches = np.frombuffer(b"".join(part.tobytes() for part in parts), _MATCH)
+        matches = np.frombuffer(b"".join(parts.values()), _MATCH)
         if scope.family is not None:
             matches = matches[matches["family"] == family]
         ids, places = np.unique(matches["id"], return_inverse=True)
@@ -66,19 +64,15 @@ class WordIndex:
             rows = tx.run(sql, " AND ".join(map(_quoted, terms)), *parameters, limit)
         return [id_ for (id_,) in rows]
 
-    def _matches(self, tx: Transaction, term: str, scope: Scope) -> Matches:
-        matches = self._remembered.get((term, scope))
-        if matches is None:
-            condition, parameters = within(scope)
-            sql = f"SELECT t.rowid, bm25(chunk_terms), e.family {_FROM} AND {condition}"
-            numbers = self._family_numbers
-            rows = [
-                (id_, score, numbers.setdefault(family, len(numbers)))
-                for id_, score, family in tx.run(sql, _quoted(term), *parameters)
-            ]
-            matches = self._remembered[term, scope] = np.array(rows, _MATCH)
-            self._size += len(rows) + _TERM_OVERHEAD
-        return matches
+    def _matches(self, tx: Transaction, term: str, scope: Scope) -> bytes:
+        condition, parameters = within(scope)
+        sql = f"SELECT t.rowid, bm25(chunk_terms), e.family {_FROM} AND {condition}"
+        numbers = self._family_numbers
+        rows = [
+            (id_, score, numbers.setdefault(family, len(numbers)))
+            for id_, score, family in tx.run(sql, _quoted(term), *parameters)
+        ]
+        return np.array(rows, _MATCH).tobytes()
 
 
 def _quoted(term: str) -> str:

@@ -11,7 +11,7 @@ from kb.report.lines import Kind
 from kb.report.other_errors import is_other_error
 from kb.screened import Screened
 from qa.rank.ridge import Floats
-from qa.rank.support import Support, from_probe, odds_of
+from qa.rank.support import NO_SUPPORT, Support, from_probe, odds_of
 
 LABELS = (*families(), NOT_GPU)
 Features = dict[str, float]
@@ -55,7 +55,7 @@ def catalogue_features(reading: Reading, supports: Mapping[str, Support]) -> lis
     about_report = _of_report(reading, supports)
     table = []
     for label in LABELS:
-        support = supports.get(label, Support())
+        support = supports.get(label, NO_SUPPORT)
         features = {f"prior of {label}": 1.0}
         if label in _OF_THE_WHOLE and (label != HARMLESS or support.hit):
             features |= {

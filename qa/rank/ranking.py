@@ -1,7 +1,7 @@
 """Weighs the evidence for every label."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kb.cases import SimilarCase
@@ -11,7 +11,7 @@ from kb.report.lines import Kind
 from kb.store.protocol import Vector
 from qa.rank.features import LABELS, Features, catalogue_features, with_scores, with_votes
 from qa.rank.model import Model
-from qa.rank.support import Support, from_probe, support_by_family
+from qa.rank.support import NO_SUPPORT, Support, from_probe, support_by_family
 from qa.rank.words import terms_of
 
 # Labelled reports carry no probe results and no team's cases, so these are set, not fitted.
@@ -38,6 +38,9 @@ class Ranker:
         self._supports = support_by_family(reading)
         scores = model.text.words.scores(terms_of(reading))
         self._table = with_scores(catalogue_features(reading, self._supports), "words", scores)
+        self._of_the_probe = {
+            label: self._probed(label) for label in LABELS if self._possible(label)
+        }
 
     def ranked(
         self, similar: Sequence[SimilarCase] = (), vector: "Vector | None" = None
@@ -47,11 +50,12 @@ class Ranker:
         if vector is not None:
             table = with_scores(table, "meaning", vector @ self._model.text.meaning.astype(float))
             table, weights = with_votes(table, similar), self._model.with_cases
+        teams = [found for found in similar if found.case.labelled_by == "team"]
         workings = {
             label: {name: value * weights.get(name, 0.0) for name, value in features.items()}
-            | self._unfitted(label, similar)
+            | self._unfitted(label, teams)
             for label, features in zip(LABELS, table, strict=True)
-            if self._possible(label)
+            if label in self._of_the_probe
         }
         totals = {label: sum(working.values()) for label, working in workings.items()}
         top = max(totals.values())
@@ -63,7 +67,7 @@ class Ranker:
         ]
 
     def _support(self, label: str) -> Support:
-        return self._supports.get(label) or Support()
+        return self._supports.get(label, NO_SUPPORT)
 
     def _possible(self, label: str) -> bool:
         if label == HARMLESS:
@@ -73,22 +77,27 @@ class Ranker:
         general = self._reading.catalogue.faults.get(label)
         return bool(self._support(label).hit or (general and general.vendor_neutral))
 
-    def _unfitted(self, label: str, similar: Sequence[SimilarCase]) -> Features:
+    def _probed(self, label: str) -> float:
         support = self._support(label)
+        if not (support.own_clues or support.family_clues or support.probed):
+            return 0.0
         clues = (weighed.clue for weighed in (*support.own_clues, *support.family_clues))
         probe = sum(math.log(clue.odds) for clue in clues if from_probe(self._reading, clue.when))
-        probe += _PROBE_FINDING * max((hit.signature.share for hit in support.probed), default=0.0)
-        teams = [found for found in similar if found.case.labelled_by == "team"]
+        return probe + _PROBE_FINDING * max((h.signature.share for h in support.probed), default=0)
+
+    def _unfitted(self, label: str, teams: Sequence[SimilarCase]) -> Features:
         return {
-            "the probe": probe,
-            "a like case of the team's": _team_weight(s for s in teams if s.case.family == label),
+            "the probe": self._of_the_probe[label],
+            "a like case of the team's": _team_weight([s for s in teams if s.case.family == label]),
             "the team ruled it out in a like case": -_team_weight(
-                s for s in teams if label in s.case.ruled_out
+                [s for s in teams if label in s.case.ruled_out]
             ),
             "replies and verifications": math.log(max(1e-9, self._odds.get(label, 1.0))),
         }
 
 
-def _team_weight(cases: Iterable[SimilarCase]) -> float:
-    likeness = max((found.likeness for found in cases), default=0.0)
+def _team_weight(cases: Sequence[SimilarCase]) -> float:
+    if not cases:
+        return 0.0
+    likeness = max(found.likeness for found in cases)
     return _TEAM_CASE * max(0.0, likeness - _TEAM_CASE_FROM) / (1 - _TEAM_CASE_FROM)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kb.catalogue.fault import Fault
 from kb.catalogue.match import Hit, Weighed, clues
-from kb.families import HARMLESS
+from kb.families import HARMLESS, families
 from kb.reading import Reading
 from kb.report.echoes import is_echo
 from kb.report.lines import Kind, Line
@@ -30,6 +30,9 @@ class Support:
         return self.strength * odds_of(self.own_clues)
 
 
+NO_SUPPORT = Support()
+
+
 def odds_of(weighed: Iterable[Weighed]) -> float:
     return math.prod(item.clue.odds for item in weighed)
 
@@ -44,10 +47,10 @@ def support_by_family(reading: Reading) -> dict[str, Support]:
         if _suits_vendor(reading, hit.fault):
             options.setdefault(hit.fault.family, []).append(_placed(reading, hit))
     supports = {}
-    for family in {fault.family for fault in reading.catalogue.faults.values()}:
+    for family in families():
         raised = options.get(family, [])
         # A specific fault says more than the general entry, so it is shown when it comes near.
-        best = max(raised, key=_preference, default=Support())
+        best = max(raised, key=_preference, default=NO_SUPPORT)
         general = reading.catalogue.faults.get(family)
         supports[family] = Support(
             best.hit,

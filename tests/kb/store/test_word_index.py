@@ -3,7 +3,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from kb.knowledge import KnowledgeBase
-from kb.store import word_index
 from tests.kb.store.support import EVERYONE, entry, url
 
 TERMS = dict.fromkeys(["cudnn", "handle", "allocate", "nccl", "timeout"], 1.0)
@@ -16,8 +15,7 @@ def matching(knowledge, term, scope=EVERYONE):
     return {chunk.key for chunk in chunks}
 
 
-def test_the_order_is_that_of_one_query_for_all_the_terms(starter_knowledge, monkeypatch):
-    monkeypatch.setattr(word_index, "_MOST_REMEMBERED", 300)
+def test_the_order_is_that_of_one_query_for_all_the_terms(starter_knowledge):
     sql = (
         "SELECT t.rowid FROM chunk_terms t JOIN chunks c ON c.id = t.rowid JOIN entries e ON e.id = entry_id"
         " WHERE chunk_terms MATCH ? AND family = coalesce(?, family) ORDER BY bm25(chunk_terms), t.rowid LIMIT 15"
