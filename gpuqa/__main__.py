@@ -1,3 +1,3 @@
-from gpuqa.cli import main
+from gpuqa.program import run
 
-main()
+run()

@@ -1,14 +1,16 @@
 """One question on this machine. The probe and the model start while the report is still read."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kb.knowledge import KnowledgeBase
 from kb.paths import home
-from qa.probe.merge import begin
+from qa.probe.pending import begin
 
 if TYPE_CHECKING:
+    from kb.knowledge import KnowledgeBase
+    from qa.context import Context
     from qa.diagnose import Diagnosis
     from qa.questions.reply import Reply
     from qa.verify.result import Verification
@@ -21,14 +23,14 @@ class Asking:
         probe: bool = True,
         env: Path | None = None,
         python: str | None = None,
-        knowledge: KnowledgeBase | None = None,
+        knowledge: "KnowledgeBase | None" = None,
     ) -> None:
         self._probe = begin(no_probe=not probe, env=env, python=python)
         self._snapshot_given = env is not None
         self.pasted: Verification | None = None  # the output of `verify --script`, if given
         self._owned = knowledge is None
-        self.knowledge = knowledge or KnowledgeBase.open()
-        self.knowledge.preload()
+        self.knowledge = knowledge or _opened(home())
+        self.knowledge.preload(may_fork=self._owned)
 
     def __enter__(self) -> "Asking":
         return self
@@ -41,6 +43,7 @@ class Asking:
     def about(self, text: str, notices: tuple[str, ...] = ()) -> "Diagnosis":
         from kb.report.report import parse_report
         from qa.context import Context
+        from qa.diagnose import work_out
 
         if "gpuqa_verification" in text:
             from qa.verify.reported import split_report
@@ -49,18 +52,27 @@ class Asking:
         rest = self._probe.take_snapshot_from(text)
         self._report = parse_report(rest)
         self._report.require_text()
+        # The answer is worked out while the probe runs. If that adds facts, all is loaded by then.
+        early = work_out(self._report, self.knowledge) if self._probe.is_running else None
         merged = self._probe.finish(self._report)
         self._context = Context(facts=merged.facts, notices=(*notices, *merged.notices))
         self._here = bool(merged.facts) and not self._snapshot_given and rest == text
-        return self.again()
+        context = self._informed()
+        if early and context == Context(notices=context.notices):
+            every = (*context.notices, *early.answer.notices)
+            return replace(early, answer=replace(early.answer, notices=every))
+        return work_out(self._report, self.knowledge, context)
 
     def again(self) -> "Diagnosis":
         """The same question, with whatever the verifier has found by now."""
         from qa.diagnose import work_out
+
+        return work_out(self._report, self.knowledge, self._informed())
+
+    def _informed(self) -> "Context":
         from qa.verify.bearing import with_results
 
-        context = with_results(self._context, self._report, self.knowledge, self._here, self.pasted)
-        return work_out(self._report, self.knowledge, context)
+        return with_results(self._context, self._report, self.knowledge, self._here, self.pasted)
 
     def plain_reply(self, diagnosis: "Diagnosis") -> "Reply | None":
         """What is known in answer to one typed question that reports no fault."""
@@ -87,11 +99,15 @@ def remember_last(diagnosis: "Diagnosis") -> None:
     remember(diagnosis.reading, diagnosis.answer)
 
 
-def shared_knowledge() -> KnowledgeBase:
+def shared_knowledge() -> "KnowledgeBase":
     """Kept open between calls of the Python API, so that only the first loads the model."""
     return _open_at(home())
 
 
-@lru_cache(maxsize=1)
-def _open_at(folder: Path) -> KnowledgeBase:
+def _opened(folder: Path) -> "KnowledgeBase":
+    from kb.knowledge import KnowledgeBase  # late, so that the probe is under way by now
+
     return KnowledgeBase.open(folder)
+
+
+_open_at = lru_cache(maxsize=1)(_opened)

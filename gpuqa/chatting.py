@@ -22,7 +22,8 @@ from kb.report.report import Report
 from qa.conversation.talk import Conversations
 from qa.conversation.turn import Turn
 from qa.feedback import remember
-from qa.probe.merge import Merged, begin
+from qa.probe.merge import Merged
+from qa.probe.pending import begin
 from qa.verify.history import keep, kept, personal_file, remember_answer
 from qa.verify.prove import Options
 from qa.verify.subject import Subject, subject_of

@@ -60,6 +60,7 @@ class KnowledgeBase:
             if store:
                 store.close()
         self._readable = None
+        self._model.close()
 
     @property
     def store(self) -> Store:
@@ -85,9 +86,17 @@ class KnowledgeBase:
         """Raises if the store cannot be read."""
         self.store.check()
 
-    def preload(self) -> None:
-        """Starts loading the model in the background, if it is on this machine."""
-        self._model.preload()
+    def preload(self, *, may_fork: bool = False) -> None:
+        """Starts loading the model in the background, if it is on this machine.
+
+        A child process does that sooner than a thread, but only a program of ours may start one.
+        """
+        self._model.preload(may_fork=may_fork)
+
+    def expect(self, text: str) -> None:
+        """Says what will be searched for, so that it can be embedded meanwhile."""
+        if text != self._last_embedded[0]:
+            self._model.expect(text)
 
     def prepare(self) -> None:
         """Does now what the first search would: indexes starter cases and fills in vectors."""

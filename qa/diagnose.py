@@ -58,10 +58,12 @@ def work_out(
     context: Context | None = None,
     model: Model | None = None,
 ) -> Diagnosis:
-    context, model = context or Context(), model or load_model()
+    context = context or Context()
     reading = read(report, context.facts)
     reading.report.require_text()
-    ranker = Ranker(reading, model, context.odds)
+    if knowledge:
+        knowledge.expect(reading.gist)
+    ranker = Ranker(reading, model or load_model(), context.odds)
     ranked, notices = ranker.ranked(), context.notices
     found: list[SimilarCase] = []
     if knowledge:

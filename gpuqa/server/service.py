@@ -18,7 +18,7 @@ from qa.answer import Answer
 from qa.context import Context
 from qa.conversation.talk import Conversations
 from qa.diagnose import diagnose
-from qa.probe.merge import begin
+from qa.probe.pending import begin
 from qa.verify.bearing import informed
 from qa.verify.history import result_of
 from qa.verify.reported import split_report

@@ -4,11 +4,15 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from kb.embed import model_files
 from kb.embed.embedder import Embedder, NoModelError
 from kb.settings import DEFAULT_MODEL, Settings
 from kb.store.protocol import Vector
+
+if TYPE_CHECKING:
+    from kb.embed.forked import ForkedEmbedder
 
 _RETRY_SECONDS = 300
 # Loading torch takes as long as embedding about this many chunks on the CPU.
@@ -22,14 +26,30 @@ class Model:
         self._settings = settings
         self._guard = threading.Lock()
         self._embedder: Embedder | None = None
+        self._forked: ForkedEmbedder | None = None
         self._retry_at = {False: 0.0, True: 0.0}  # by patience
         self._bulk_embedder: Embedder | None = None
         self._embedded_in_bulk = 0
 
-    def preload(self) -> None:
-        # Not a daemon: onnxruntime can abort the process if Python exits under it.
-        if self._uses_onnx() and self._local_files():
+    def preload(self, *, may_fork: bool = False) -> None:
+        if not (self._uses_onnx() and (files := self._local_files())):
+            return
+        if may_fork and self._embedder is None and self._forked is None:
+            from kb.embed.forked import ForkedEmbedder, is_safe_to_fork
+
+            with suppress(OSError):  # a limit on processes
+                self._forked = ForkedEmbedder(files) if is_safe_to_fork() else None
+        if self._forked is None:
+            # Not a daemon: onnxruntime can abort the process if Python exits under it.
             threading.Thread(target=self.load, name="gpuqa-model").start()
+
+    def expect(self, text: str) -> None:
+        if self._forked:
+            self._forked.expect(text)
+
+    def close(self) -> None:
+        if self._forked:
+            self._forked.close()
 
     def load(self, *, patient: bool = False) -> Embedder | None:
         with self._guard:
@@ -80,6 +100,9 @@ class Model:
             from kb.embed.sentence_transformer import SentenceTransformerEmbedder
 
             return SentenceTransformerEmbedder(self._settings, patient=patient)
+        if self._forked:
+            self._forked.wait_until_loaded()
+            return self._forked
         files = self._local_files()
         if files is None and (folder := self._settings.model_folder):
             raise NoModelError(f"{folder} lacks {model_files.TOKENIZER} or {model_files.WEIGHTS}")

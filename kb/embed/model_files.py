@@ -35,10 +35,20 @@ def in_folder(folder: Path) -> ModelFiles | None:
 def cache_folder() -> Path:
     """Where huggingface_hub would put it. Importing that to ask would double the start-up time."""
     get = os.environ.get
-    home = get("HF_HOME") or Path(get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    cache = get("HF_HUB_CACHE") or get("HUGGINGFACE_HUB_CACHE") or Path(home, "hub")
+    cache = get("HF_HUB_CACHE") or get("HUGGINGFACE_HUB_CACHE") or _hub_home() / "hub"
     repository = "models--" + REPOSITORY.replace("/", "--")
     return Path(os.path.expandvars(cache)).expanduser() / repository / "snapshots" / REVISION
+
+
+def assets_folder() -> Path:
+    """Where huggingface_hub has libraries keep what they derive from a model."""
+    cache = os.environ.get("HF_ASSETS_CACHE") or _hub_home() / "assets"
+    return Path(os.path.expandvars(cache)).expanduser() / "gpuqa"
+
+
+def _hub_home() -> Path:
+    get = os.environ.get
+    return Path(get("HF_HOME") or Path(get("XDG_CACHE_HOME") or "~/.cache", "huggingface"))
 
 
 def download(home: Path, *, patient: bool) -> ModelFiles:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
 from tokenizers import Tokenizer
 
 from kb.embed.embedder import NoModelError
 from kb.embed.model_files import ModelFiles
+from kb.embed.session import open_session
 from kb.embed.window import WINDOW
 from kb.store.codec import storable
 from kb.store.protocol import Vector
@@ -19,14 +19,9 @@ _MOST_THREADS = 16
 
 class OnnxEmbedder:
     def __init__(self, files: ModelFiles) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         try:
             self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
-            self._session = onnxruntime.InferenceSession(
-                str(files.weights), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = open_session(files.weights)
         except Exception as error:  # both libraries raise bare exceptions
             raise NoModelError(f"its files in {files.tokenizer.parent} are damaged") from error
         self._tokenizer.enable_truncation(WINDOW)

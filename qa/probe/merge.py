@@ -2,26 +2,25 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kb.compat.gpus import gpu_named
-from kb.errors import InputError
 from kb.facts import Fact, Facts
 from kb.versions import compare, version
 from qa.probe.facts import installed_frameworks, interpreter_facts, machine_facts
 from qa.probe.judge.gpus import all_gpus
 from qa.probe.judge.libraries import TITLES
-from qa.probe.live import Running, start
+from qa.probe.pending import Pending, begin
 from qa.probe.slurm import LOGIN_NODE_NOTICE
-from qa.probe.snapshot import Snapshot, load_snapshot, split_snapshot, without_damaged_snapshot
+from qa.probe.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from kb.report.report import Report
 
+__all__ = ["Merged", "Pending", "begin", "merge"]
+
 _SAME_SYSTEM = {"wsl": {"wsl", "linux", "windows"}}  # people call WSL by all three names
 _SYSTEM_TITLES = {"linux": "Linux", "windows": "Windows", "macos": "macOS", "wsl": "WSL"}
-_STALE_SECONDS = 1.5
 _SITE_PACKAGES = re.compile(r"/lib/python(\d\.\d{1,2})/(?:site|dist)-packages/")
 
 
@@ -132,51 +131,3 @@ def _other_interpreter(
             f"The report is from Python {min(traced)}, and the probe found {python['version'].text}"
         )
     return None
-
-
-class Pending:
-    """The snapshot for one question: given as a file, pasted with it, or being collected."""
-
-    def __init__(self, snapshot: Snapshot | None, running: Running | None, trusted: bool) -> None:
-        self._snapshot, self._running, self._trusted = snapshot, running, trusted
-        self._notices: tuple[str, ...] = ()
-
-    def take_snapshot_from(self, text: str) -> str:
-        try:
-            text, pasted = split_snapshot(text)
-        except InputError as error:  # the report is still worth an answer, but not about us
-            self.cancel()
-            self._notices = (str(error),)
-            return without_damaged_snapshot(text)
-        if pasted and not text.strip():
-            raise InputError(
-                "That is a snapshot with no error. Add the error, or for a health report "
-                "save the snapshot and run `gpuqa probe --env FILE`."
-            )
-        if pasted and not self._snapshot:
-            self.cancel()
-            self._snapshot, self._trusted = pasted, True
-        elif self._running and self._running.age > _STALE_SECONDS:
-            # In `python train.py 2>&1 | gpuqa ask`, the program itself held the GPU back then.
-            self._running = self._running.again()
-        return text
-
-    def snapshot(self) -> Snapshot | None:
-        if self._running:
-            self._snapshot, self._running = self._running.snapshot(), None
-        return self._snapshot
-
-    def finish(self, report: "Report") -> Merged:
-        snapshot = self.snapshot()
-        return merge(snapshot, report, self._trusted) if snapshot else Merged((), self._notices)
-
-    def cancel(self) -> None:
-        if self._running:
-            self._running.cancel()
-            self._running = None
-
-
-def begin(no_probe: bool = False, env: Path | None = None, python: str | None = None) -> Pending:
-    if env:
-        return Pending(load_snapshot(env), None, trusted=True)
-    return Pending(None, None if no_probe else start(python), trusted=python is not None)

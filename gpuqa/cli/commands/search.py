@@ -20,9 +20,11 @@ def search(
     from gpuqa.cli.output import notice, print_json
     from gpuqa.render.answer import case_lines, print_lines
     from kb.knowledge import KnowledgeBase
-    from qa.diagnose import search as search_cases
 
     with KnowledgeBase.open() as knowledge:
+        knowledge.preload(may_fork=True)
+        from qa.diagnose import search as search_cases
+
         cases = search_cases(knowledge, " ".join(words), limit, source)
         if source and not cases and source not in knowledge.stats().sources:
             notice(f"No source is named {source}. `gpuqa kb stats` lists them.")

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from importlib import import_module
 from typing import IO, Callable, Dict
 
 from qa.probe.collector.common import Json, Values
@@ -108,7 +109,9 @@ class Step:
 def collect(deep: bool) -> Json:
     started = time.monotonic()
     deadline = started + STEP_SECONDS
-    steps = {name: Step(name, deadline) for name in STEPS if name != "nvidia_smi"}
+    steps = {name: Step(name, deadline) for name in ("cuda", "nvml")}  # the slowest on a GPU
+    import_module("subprocess")  # once, rather than in each step that runs a program
+    steps.update((n, Step(n, deadline)) for n in STEPS if n not in ("cuda", "nvml", "nvidia_smi"))
     steps["nvml"].wait(started + NVML_HEAD_START_SECONDS)
     if "gpus" not in steps["nvml"].values:
         steps["nvidia_smi"] = Step("nvidia_smi", deadline)

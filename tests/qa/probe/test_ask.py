@@ -167,7 +167,7 @@ def test_a_probe_taken_while_the_piped_program_still_ran_is_taken_again(stage, m
         monkeypatch.setenv(name, value)
     pending = begin(python=stage.python)
     monkeypatch.delenv("FAKE_USED_MIB")  # the program ends, long after
-    monkeypatch.setattr("qa.probe.merge._STALE_SECONDS", 0)
+    monkeypatch.setattr("qa.probe.pending._STALE_SECONDS", 0)
 
     report = parse_report(pending.take_snapshot_from("CUDA error: out of memory"))
 
