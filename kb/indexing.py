@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from kb.cases import Entry
+from kb.embed.bare import FORM
 from kb.embed.model import Model
 from kb.search.words import code_terms, terms_of
 from kb.settings import DEFAULT_MODEL
@@ -40,7 +41,7 @@ class Indexer:
         changed: list[Indexed] = []
         replaced: list[Version] = []
         for key, entry in zip(keys, entries, strict=True):
-            digest = codec.digest(entry.case, entry.chunks, entry.thread)
+            digest = _digest(entry)
             # Popped, so that a second version in this batch is compared with the first, by `put`.
             old = stored.pop((key, entry.case.labelled_by), None)
             if old is None or (old.digest, old.stamp) != (digest, entry.stamp):
@@ -70,8 +71,14 @@ class Indexer:
             return {}
         if (stored := self._store.model()) and stored != self._model.name:
             raise StoreError(other_model(stored, self._model.name))
-        vectors = self._model.embed(distinct, bulk=self._bulk)
+        vectors = self._model.embed([*map(self._model.passage, distinct)], bulk=self._bulk)
         return {} if vectors is None else dict(zip(distinct, vectors, strict=True))
+
+
+def _digest(entry: Entry) -> str:
+    # A starter case is written again when its shipped vector changes, though its text does not.
+    form = [FORM] if entry.case.labelled_by == "starter" else []
+    return codec.digest(entry.case, entry.chunks, entry.thread, *form)
 
 
 def _indexed(key: str, entry: Entry, digest: str) -> Indexed:

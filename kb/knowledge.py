@@ -95,8 +95,8 @@ class KnowledgeBase:
 
     def expect(self, text: str) -> None:
         """Says what will be searched for, so that it can be embedded meanwhile."""
-        if text != self._last_embedded[0]:
-            self._model.expect(text)
+        if (question := self._model.question(text)) != self._last_embedded[0]:
+            self._model.expect(question)
 
     def prepare(self) -> None:
         """Does now what the first search would: indexes starter cases and fills in vectors."""
@@ -141,19 +141,20 @@ class KnowledgeBase:
         return store.stats()
 
     def search(self, query: Query) -> list[SimilarCase]:
-        return self._searcher(query, with_vector=True).fused()
+        return self._searcher(query, self._model.question(query.text)).fused()
 
     def search_words(self, query: Query) -> list[SimilarCase]:
         """Plain BM25, with no preferences."""
-        return self._searcher(query, with_vector=False).by_words()
+        return self._searcher(query, "").by_words()
 
     def search_vectors(self, query: Query) -> list[SimilarCase]:
-        """Plain cosine, with no preferences."""
-        return self._searcher(query, with_vector=True).by_vectors()
+        """Plain cosine of all the text, with no preferences."""
+        return self._searcher(query, self._model.passage(query.text)).by_vectors()
 
     def default_vector(self, text: str) -> "Vector | None":
         """None when the default model, which the ranking was fitted with, is not the one in use."""
-        return self._vector(text) if self._model.name == DEFAULT_MODEL else None
+        is_default = self._model.name == DEFAULT_MODEL
+        return self._vector(self._model.question(text)) if is_default else None
 
     def embed(self, texts: Sequence[str]) -> "Vector | None":
         """One unit vector a text; None if there is no model."""
@@ -182,10 +183,10 @@ class KnowledgeBase:
     def _layers(self, url: str, audiences: Collection[str] | None) -> list[Layer]:
         return visible(self._prepared().layers([canonical_url(url)]), audiences)
 
-    def _searcher(self, query: Query, *, with_vector: bool) -> Searcher:
+    def _searcher(self, query: Query, embedded: str) -> Searcher:
         store = self._prepared()
-        wanted = with_vector and query.text.strip() and self._has_comparable_vectors(store)
-        return Searcher(store, query, self._vector(query.text) if wanted else None)
+        wanted = embedded.strip() and self._has_comparable_vectors(store)
+        return Searcher(store, query, self._vector(embedded) if wanted else None)
 
     def _vector(self, text: str) -> "Vector | None":
         # A question's text is embedded for its search and for its ranking, one after the other.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kb.cases import Case, Entry
+from kb.embed.bare import FORM
 from kb.paths import DATA
 from kb.progress import progress_bar
 from kb.store.protocol import Store
@@ -26,7 +27,7 @@ def signature() -> str:
     """A checksum of the cases and of the code that reads them. It takes about a millisecond."""
     package = Path(__file__).parent
     readers = [Path(__file__), package / "reading.py", *sorted(package.glob("report/**/*.py"))]
-    total = 0
+    total = zlib.crc32(FORM.encode())
     for path in [*_files(), *readers]:
         total = zlib.crc32(path.read_bytes(), total)
     return f"{total:08x}"

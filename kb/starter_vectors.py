@@ -32,7 +32,7 @@ def _write(path: Path) -> None:
 
     texts = sorted({text for row in rows() for text in starter_entry(row).chunks})
     model = Model(Settings(home(), embedder="onnx"))
-    vectors = model.embed(texts, bulk=True)
+    vectors = model.embed([*map(model.passage, texts)], bulk=True)
     if vectors is None:
         raise SystemExit(f"No embedding model: {model.problem}.")
     digests = np.array([digest(text) for text in texts], np.bytes_)

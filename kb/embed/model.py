@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from kb.embed import model_files
+from kb.embed.bare import bare_passage, bare_question
 from kb.embed.embedder import Embedder, NoModelError
 from kb.settings import DEFAULT_MODEL, Settings
 from kb.store.protocol import Vector
@@ -70,6 +71,14 @@ class Model:
         if bulk and self._uses_onnx():
             embedder = self._for_bulk(embedder, len(texts))
         return embedder.embed(texts)
+
+    def passage(self, text: str) -> str:
+        """What is embedded for a chunk."""
+        return bare_passage(text) if self.name == DEFAULT_MODEL else text
+
+    def question(self, text: str) -> str:
+        """What is embedded for a search."""
+        return bare_question(text) if self.name == DEFAULT_MODEL else text
 
     def _for_bulk(self, usual: Embedder, count: int) -> Embedder:
         from kb.embed.sentence_transformer import SentenceTransformerEmbedder, gpu_is_usable

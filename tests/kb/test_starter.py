@@ -53,7 +53,8 @@ def test_the_vectors_made_ahead_are_the_models_own(home: Path) -> None:
     shipped = made_ahead([*texts, "no such case"])
 
     assert len(shipped) > len(texts) / 2, "run `python -m kb.starter_vectors`"
-    fresh = Model(Settings(home)).embed(list(shipped))
+    model = Model(Settings(home))
+    fresh = model.embed([model.passage(text) for text in shipped])
     assert (fresh * list(shipped.values())).sum(axis=1).min() > 0.98
 
 
