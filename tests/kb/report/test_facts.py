@@ -111,3 +111,10 @@ def test_another_posters_versions_are_not_the_askers(reply):
 def test_titans_are_told_apart():
     assert facts_of("NVIDIA TITAN RTX").get("compute_capability") == "7.5"
     assert facts_of("GeForce GTX TITAN X").get("compute_capability") == "5.2"
+
+
+@pytest.mark.parametrize("service", ["GKE", "EKS", "AKS"])
+def test_a_managed_cluster_is_kubernetes(service):
+    facts = parse_report(f"We train on {service}, and it fails").facts
+
+    assert [fact.value for fact in facts if fact.name == "container"] == ["kubernetes"]
