@@ -2,8 +2,10 @@
 
 import re
 
+from kb.screened import Screened
+
 _BLOCK = re.compile(r"(?<![{\\])\{(code|noformat)(?::[^{}\n]{0,200})?\}")
-_DECORATION = re.compile(
+_DECORATION = Screened(
     r"\{(?:quote|color|panel)(?::[^{}\n]{0,200})?\}|\{[*_+-]\}|^(?:h[1-6]|bq)\. "
     r"|\[~[\w:.@-]{1,100}\]|\[\^[^\]\n]{1,200}\]"
     r"|![^!\s][^!\n|]{0,200}\.(?:png|jpe?g|gif)(?:\|[^!\n]{0,100})?!",
