@@ -4,7 +4,6 @@ import atexit
 import gc
 import os
 import sys
-from contextlib import suppress
 
 _BRIEF = ("ask", "search")
 # These multiply only small matrices, and start none of the user's programs.
@@ -19,10 +18,20 @@ def run() -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if command == "triage":
         sys.setswitchinterval(0.0005)  # or a worker waits 5 ms for the thread that feeds it
-    statuses: list[object] = []
     if command in _BRIEF:
-        gc.disable()
-        atexit.register(_leave, statuses)  # registered first, so it runs last
+        _run_briefly(command)
+    else:
+        from gpuqa.cli import main
+
+        main()
+
+
+def _run_briefly(command: str) -> None:
+    """Without freeing objects, during the run or after it, which would take a tenth of its time."""
+    gc.disable()
+    succeeded = False
+    # Registered first, it runs last: after threads have ended, and all other cleaning up.
+    atexit.register(lambda: succeeded and os._exit(0))
     if command == "ask" and {word for word in sys.argv if word.startswith("-")} <= _ALWAYS_PROBING:
         from qa.probe.pending import begin_ahead
 
@@ -32,14 +41,11 @@ def run() -> None:
     try:
         main()
     except SystemExit as ending:
-        statuses.append(ending.code)
-        raise
-
-
-def _leave(statuses: list[object]) -> None:
-    """Threads have ended and files are closed. Freeing each object would take a twentieth more."""
-    if statuses == [0]:
-        with suppress(AttributeError, OSError, ValueError):  # Python then reports it, as usual
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(0)
+        if ending.code:
+            raise
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except OSError as error:
+        sys.exit(f"gpuqa: Cannot write the result: {error.strerror}.")
+    succeeded = True

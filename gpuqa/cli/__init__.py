@@ -5,6 +5,7 @@ functions, so that `--help` loads nothing heavy.
 """
 
 import atexit
+import errno
 import gc
 import sys
 from importlib import import_module
@@ -69,4 +70,9 @@ def main() -> None:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="gpuqa")
     except GpuqaError as error:
         notice(f"gpuqa: {error}")
+        sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        notice(f"gpuqa: Cannot write {error.filename or 'the result'}: {error.strerror}.")
         sys.exit(1)

@@ -203,3 +203,37 @@ def test_a_weak_guess_about_a_text_with_no_error_is_shown_with_no_fix():
     shown = "\n".join(answer_lines(replace(answer, error=None)))
     assert "Too little to go on" in shown
     assert guess.fixes[0].summary[:30] not in shown
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+@pytest.mark.parametrize("form", ["--json", "--why"])
+def test_an_answer_that_cannot_be_written_is_a_failure(form):
+    command = [sys.executable, "-m", "gpuqa", "ask", "--no-probe", form, MISMATCH]
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=buffered)
+
+    assert result.returncode != 0
+    assert b"gpuqa: Cannot write the result: No space left" in result.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
+@pytest.mark.parametrize(
+    ("flags", "probes"), [(["--json"], True), (["--no-probe"], False), (["--help"], False)]
+)
+def test_the_probe_starts_only_when_wanted(tmp_path, flags, probes):
+    (python := tmp_path / "bin" / "python").parent.mkdir()
+    python.write_text(f'#!/bin/sh\necho ran >> "{tmp_path}/runs"\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+
+    assert run("ask", MISMATCH, *flags, VIRTUAL_ENV=str(tmp_path)).returncode == 0
+
+    assert (tmp_path / "runs").exists() == probes
+
+
+def test_a_users_own_program_gets_none_of_our_settings(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    program = "import os; print(os.environ.get('OPENBLAS_NUM_THREADS'))"
+
+    assert run("run", "--", sys.executable, "-c", program).stdout.strip() == b"None"

@@ -119,3 +119,21 @@ def test_a_home_that_cannot_be_made_still_finds_starters(
         assert (knowledge.stats().vectors, knowledge.notices) == (1, ())
 
     assert notice.startswith("Only the starter cases were searched") and "GPUQA_HOME" in notice
+
+
+def test_starters_get_new_vectors_when_the_embedded_form_changes(
+    ship: Ship, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    ship(one=OOM)
+    with KnowledgeBase.open() as knowledge:
+        before = knowledge.search_vectors(Query(BUS))[0].score
+
+    for module in ("kb.starter", "kb.indexing"):
+        monkeypatch.setattr(f"{module}.FORM", "another")
+    ahead = Model(Settings.load()).embed(["NVRM Xid PCI 0000 3b 00 79 GPU has fallen off the bus"])
+    monkeypatch.setattr(
+        "kb.starter_vectors.made_ahead", lambda texts: dict.fromkeys(texts, ahead[0])
+    )
+
+    with KnowledgeBase.open() as knowledge:
+        assert knowledge.search_vectors(Query(BUS))[0].score > 0.99 > before
