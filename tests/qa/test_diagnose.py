@@ -138,3 +138,23 @@ def test_a_missing_library_keeps_its_spelling():
     answer = diagnose("OSError: libcublasLt.so.11: cannot open shared object file")
 
     assert "libcublasLt.so.11" in [fact.value for fact in answer.facts]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "why doesn't pytorch see my gpu?",
+        "why can't my container access the GPU",
+        "why isnt tensorflow using our gpus",
+        "why isn't my GPU detected?",
+        "my gpu isn't recognized by torch",
+        "CUDA wasn't available after the reinstall",
+    ],
+)
+def test_an_unseen_gpu_is_known_in_a_question_or_a_contraction(text):
+    unseen = {"cpu-only-build", "device-hidden", "container-gpu-access", "library-not-found", "driver-not-loaded"}  # fmt: skip
+
+    first = diagnose(text).causes[0]
+
+    assert first.family in unseen
+    assert first.fault is not None
