@@ -32,6 +32,8 @@ def install(extras: str) -> None:
     if not any(PROGRAMS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     run("python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}")
+    # pip compiles no editable package, and under PYTHONDONTWRITEBYTECODE no run would either.
+    run("python", "-m", "compileall", "-q", "gpuqa", "ingest", "kb", "qa")
     stamp.write_text(wanted)
 
 

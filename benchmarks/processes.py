@@ -9,15 +9,14 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
-import time
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-_ROUNDS = 7
+from benchmarks.running import prepare, timed
+
+_ROUNDS = 11
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "cudnn-handle.txt"
 _BASELINE = (
     "from sentence_transformers import SentenceTransformer as S;"
@@ -28,6 +27,7 @@ _LOG_BYTES = 100_000_000
 
 
 def run(denpex: str | None = None) -> dict[str, Any]:
+    prepare()
     gpuqa = shutil.which("gpuqa", path=Path(sys.executable).parent) or "gpuqa"
     with TemporaryDirectory() as folder:
         log, environment = Path(folder, "train.log"), os.environ | {"GPUQA_HOME": folder}
@@ -40,13 +40,13 @@ def run(denpex: str | None = None) -> dict[str, Any]:
             "ask on the log": [gpuqa, "ask", "--json", "-f", str(log)],
             "grep": ["grep", "-ci", "-e", "error", "-e", "fail", "-e", "warn", str(log)],
         } | ({"denpex": [denpex, "diagnose-local", str(_EXAMPLE)]} if denpex else {})
-        first = {name: _timed(command, environment) for name, command in commands.items()}
+        first = {name: timed(command, environment) for name, command in commands.items()}
         rounds = [
-            {name: _timed(command, environment)[0] for name, command in commands.items()}
+            {name: timed(command, environment).seconds for name, command in commands.items()}
             for _ in range(_ROUNDS)
         ]
-        _, peak, printed = _timed(commands["ask on the log"], environment)
-    answer = json.loads(printed)
+        on_the_log = timed([*commands["ask on the log"], "--no-probe"], environment)
+    answer = json.loads(on_the_log.printed)
 
     def ratio(top: str, bottom: str, less: str | None = None) -> float:
         ratios = ((r[top] - (r[less] if less else 0)) / r[bottom] for r in rounds)
@@ -54,27 +54,14 @@ def run(denpex: str | None = None) -> dict[str, Any]:
 
     return {
         "seconds": {n: round(statistics.median(r[n] for r in rounds), 3) for n in commands},
-        "first ask in a new home, seconds": round(first["ask"][0], 1),
+        "first ask in a new home, seconds": round(first["ask"].seconds, 1),
         "sentence-transformers over ask": ratio("sentence-transformers", "ask"),
         "help over typer and rich": ratio("help", "typer and rich"),
         "the log's extra time over grep": ratio("ask on the log", "grep", less="ask"),
-        "peak MB on the log": peak,
+        "peak MB on the log": on_the_log.megabytes,
         "right on the log": (answer["error"]["line"], answer["causes"][0]["family"])
         == (line, "hardware-fault"),
     }
-
-
-def _timed(command: Sequence[str], environment: dict[str, str]) -> tuple[float, int, bytes]:
-    """Seconds, peak megabytes and output. It goes to a pipe: grep stops early for /dev/null."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
-    ) as process:
-        printed = process.stdout.read() if process.stdout else b""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss // 1024, printed
 
 
 def _write_log(path: Path) -> int:

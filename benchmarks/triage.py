@@ -12,13 +12,13 @@ import gzip
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.running import prepare, timed
 
 GPUQA = [sys.executable, "-m", "gpuqa"]
 
@@ -29,14 +29,10 @@ class Cost:
     cpu: float = 0.0
 
     def run(self, *arguments: str, text: str = "") -> str:
-        started, before = time.perf_counter(), os.times()
-        done = subprocess.run(
-            [*GPUQA, *arguments], input=text.encode(), capture_output=True, check=True
-        )
-        after = os.times()
-        self.wall += time.perf_counter() - started
-        self.cpu += sum(after[2:4]) - sum(before[2:4])
-        return done.stdout.decode()
+        done = timed([*GPUQA, *arguments], text=text)
+        self.wall += done.seconds
+        self.cpu += done.cpu_seconds
+        return done.printed.decode()
 
 
 def drawn(path: Path, count: int, seed: int) -> list[tuple[str, str]]:
@@ -62,6 +58,7 @@ def compare(
 ) -> dict[str, Any]:
     import gpuqa
 
+    prepare()
     texts = [f"{title}\n\n{body}" for title, body in tickets]
     write_queue(folder / "queue.csv", tickets)
     Cost().run("ask", "--no-probe", "CUDA out of memory")  # indexes the starter cases
