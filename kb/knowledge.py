@@ -40,6 +40,7 @@ class KnowledgeBase:
         self._readable: Store | None = None  # set once prepared
         self._prepared_at = 0.0
         self._notices: dict[str, str] = {}
+        self._about_locks: str | None = None
         self._last_embedded: tuple[str, Vector | None] = ("", None)
 
     @classmethod
@@ -80,7 +81,7 @@ class KnowledgeBase:
             notices["vectors"] = (
                 f"No embedding model ({problem}), so past cases are matched by their words alone."
             )
-        return tuple(notices.values())
+        return tuple(filter(None, (*notices.values(), self._about_locks)))
 
     def check(self) -> None:
         """Raises if the store cannot be read."""
@@ -105,6 +106,7 @@ class KnowledgeBase:
 
     def add(self, entries: Iterable[Entry]) -> Counts:
         """Commits as it goes. All of it is durable on return."""
+        self._check_locks()
         return Indexer(self.store, self._model, bulk=True).add(entries)
 
     def is_unchanged(self, url: str, stamp: str) -> bool:
@@ -229,6 +231,7 @@ class KnowledgeBase:
         usable = store.model() is None or self._has_comparable_vectors(store)
         indexer = Indexer(store, self._model if usable else None, bulk=False)
         if self.settings.starters and not starter.is_current(store):
+            self._check_locks()
             starter.refresh(store, indexer, progress=self._progress)
         waiting = store.unembedded_count() if usable else 0
         if not waiting or not self._model.load():
@@ -239,6 +242,13 @@ class KnowledgeBase:
         with suppress(StoreUnavailableError), store.records.lock("vectors", wait=False) as held:
             if held:
                 self._fill(indexer, waiting)
+
+    def _check_locks(self) -> None:
+        """Only those who add cases are told, so that a question is not nagged."""
+        from kb.store.mounts import lock_warning
+
+        if not self.settings.database_url:
+            self._about_locks = lock_warning(self.settings.home)
 
     def _fill(self, indexer: Indexer, waiting: int) -> None:
         with progress_bar("Embedding past cases", waiting, shown=self._progress) as advance:

@@ -34,7 +34,7 @@ def feedback(
     if verdict is None and cause is None:
         ctx.fail("Say right or wrong, or give --cause.")
     from gpuqa.cli.input import report_text
-    from gpuqa.cli.output import print_json
+    from gpuqa.cli.output import notice, print_json
     from kb.knowledge import KnowledgeBase
     from qa.feedback import last_summary, record, record_feedback
 
@@ -44,6 +44,8 @@ def feedback(
             kept = record(knowledge, last_summary(), said, cause, fix)
         else:
             kept = record_feedback(knowledge, report_text(text, file or []), said, cause, fix)
+        for message in knowledge.notices:
+            notice(message)
     if as_json:
         print_json(kept.to_dict())
     else:
