@@ -26,6 +26,7 @@ _JSON_FIELDS = (
     ("description", "status"),
 )
 _LONGEST_LOG = 50_000
+_LONGEST_CODE = 3  # words
 _ROLES = {True: "asker", False: "maintainer", None: "other"}
 
 
@@ -80,7 +81,7 @@ def _thread(ticket: "Ticket", source: str) -> Thread:
         for comment in ticket.comments
         if comment.visibility != "internal"
     ]
-    if notes := _closing_notes(ticket.resolution):
+    if notes := _closing_notes(ticket):
         posts.append(Post(notes, role="maintainer", accepted=True))
     return Thread(
         url="" if ticket.id == ticket.where else own_url(source, ticket.id),
@@ -104,10 +105,11 @@ def _logs(ticket: "Ticket") -> Iterator[str]:
                 continue  # it is no log
 
 
-def _closing_notes(resolution: str) -> str:
+def _closing_notes(ticket: "Ticket") -> str:
     """Without a code such as "Done" or "Solved (Permanently)", which names no fix."""
     from kb.tickets.words import is_resolution_code
 
-    return "\n".join(
-        line for line in resolution.split("\n") if not is_resolution_code(line)
-    ).strip()
+    lines = ticket.resolution.split("\n")
+    if ticket.finished and len(lines[0].split()) <= _LONGEST_CODE:
+        del lines[0]  # Jira's resolution is always a code, and a team can add its own
+    return "\n".join(line for line in lines if not is_resolution_code(line)).strip()

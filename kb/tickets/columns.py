@@ -6,22 +6,28 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from kb.errors import InputError
-from kb.tickets.words import listed, plain, vocabulary
+from kb.tickets.words import listed, means, plain, vocabulary
 
 _DECISIVE = ("id", "title", "description")
 _SINGLE = (*_DECISIVE, "created", "status", "priority", "host", "public")
 ROLES = (*_SINGLE, "details", "comment", "internal", "attachment", "requester", "resolution")
 STACK = "stack"  # a form's field such as "GPU model", read with its name
+CATEGORY = "category"  # of Jira's status
 TEXT_ROLES = ("title", "description", "details", "comment")
 
 Named = Mapping[str, Sequence[str]]
 
 _CUSTOM_FIELD = re.compile(r"[^()]{5,40} \((.+)\)")  # Jira's "Custom field (X)", in any language
 _TABLE_PREFIX = re.compile(r"^(?:inc|task|u)_")  # of ServiceNow's views and custom fields
+_FIELD_TYPE = re.compile(r" \[(?:txt|list|flag|int|dec|date)\]$")  # of Zendesk's custom fields
 _REPEAT_NUMBER = re.compile(r"[ ._(]*\d{1,4}\)?$")  # spreadsheets number a repeated header
 _STACK_FIELD = re.compile(
     r"(?:nvidia)?(?:gpus?|cuda|cudnn|driver|os|operatingsystem|pytorch|tensorflow|jax|framework)"
     r"(?:model|type|version)?"
+)
+_LOG_FIELD = re.compile(  # such as "Error log messages" and "Console output"
+    r"(?:full|job|console|terminal|exact)?(?:(?:error|exception|log|output|stacktrace)s?){1,3}"
+    r"(?:messages?|text|details|excerpt|snippet)?"
 )
 _MOST_LISTED = 60
 
@@ -55,6 +61,8 @@ def recognise(header: Sequence[str], named: Named, *, all_named: bool = True) ->
     spare = [at for _, at in offers.get("description", ()) if at not in places["description"]]
     if spare and "details" not in named:
         places["details"] = (*places.get("details", ()), *spare)
+    if "status" not in named:
+        places[CATEGORY] = tuple(at for at, name in enumerate(header) if _is_category(name))
     return Columns(tuple(header), {role: found for role, found in places.items() if found})
 
 
@@ -82,12 +90,15 @@ def role_of(name: str) -> tuple[str, int] | None:
         return STACK, 0
     forms = (inner, _REPEAT_NUMBER.sub("", inner), name.partition("(")[0])
     known = next((found for form in forms if (found := _headers().get(plain(form)))), None)
-    return (known[0], known[1] + 10) if known else None
+    if known:
+        return known[0], known[1] + 10
+    return ("details", 10) if _LOG_FIELD.fullmatch(plain(inner)) else None
 
 
 def field_name(header: str) -> str:
     custom = _CUSTOM_FIELD.fullmatch(header := header.strip()[:200])
-    return _TABLE_PREFIX.sub("", custom[1] if custom else header).replace("_", " ")
+    name = custom[1] if custom else _FIELD_TYPE.sub("", header)
+    return _TABLE_PREFIX.sub("", name).replace("_", " ")
 
 
 def listing(header: Sequence[str], places: Sequence[int] | None = None) -> str:
@@ -102,6 +113,11 @@ def unsure(problem: str, role: str, header: Sequence[str]) -> InputError:
         f"{problem} Name it with --column {role}=NAME, or by its number. "
         f"The columns are: {listing(header)}."
     )
+
+
+@lru_cache(maxsize=4096)
+def _is_category(name: str) -> bool:
+    return means("category", name)
 
 
 def _chosen(role: str, offered: list[tuple[int, int]], header: Sequence[str]) -> tuple[int, ...]:

@@ -15,6 +15,9 @@ _YEAR_FIRST = re.compile(r"\d{4}")
 _NUMBER = re.compile(r"\d{5,13}(?:[.,]\d+)?")
 _WORD = re.compile(r"([^\W\d]{3,})\.?")
 _EAST_ASIAN = str.maketrans({"年": "-", "月": "-", "日": " "})
+_JIRA_MONTH = re.compile(r"(?<=\d/)(?:(\d\d?)[月월]|(\w{1,2}月))(?=/\d)")  # 30/4월/25, 30/四月/25
+_KOREAN_DAY = re.compile(r"^(\d{4})[.년] (\d\d?)[.월] (\d\d?)[.일]?")
+_HALF_DAY = re.compile(r"(午前|上午|오전|\ba\. ?m\b\.?)|午後|下午|오후|\bp\. ?m\b\.?")
 _EXCEL_EPOCH, _UNIX_EPOCH = datetime(1899, 12, 30), datetime(1970, 1, 1)
 _NO_DATE = datetime(1904, 1, 1)  # fills what a text leaves out, which gives that text away
 _LONGEST = 60
@@ -29,9 +32,14 @@ def read_dates(values: Sequence[str], day_first: bool | None) -> tuple[list[date
 
 
 def read_date(value: str, day_first: bool = False) -> datetime | None:
-    text = " ".join(value[: _LONGEST + 1].translate(_EAST_ASIAN).split())
+    text = " ".join(value[: _LONGEST + 1].split())
     if not text or len(text) > _LONGEST:
         return None
+    if half := _HALF_DAY.search(text):  # it may stand before the hour
+        text = f"{text[: half.start()]} {text[half.end() :]} {'AM' if half[1] else 'PM'}"
+    if not text.isascii() or ". " in text:
+        text = _KOREAN_DAY.sub(r"\1-\2-\3", _JIRA_MONTH.sub(_numbered_month, text))
+        text = " ".join(text.translate(_EAST_ASIAN).split())
     try:
         if _NUMBER.fullmatch(text) and len(text) != len("20250430"):
             return _from_number(float(text.replace(",", ".")))
@@ -63,8 +71,18 @@ def _from_number(number: float) -> datetime | None:
 
 
 def _in_english(word: re.Match[str]) -> str:
-    name = plain(word[1])
-    return next((month for month, starts in _months() if name.startswith(starts)), word[0])
+    return _month(word[1]) or word[0]
+
+
+def _numbered_month(found: re.Match[str]) -> str:
+    if found[1] and 0 < int(found[1]) <= len(_months()):
+        return _months()[int(found[1]) - 1][0]
+    return _month(found[0]) or "?"
+
+
+def _month(word: str) -> str:
+    name = plain(word)
+    return next((month for month, starts in _months() if name.startswith(starts)), "")
 
 
 @cache

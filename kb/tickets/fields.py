@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from kb.tickets.columns import STACK, Columns
+from kb.tickets.columns import CATEGORY, STACK, Columns
 from kb.tickets.comments import Said, comments_of, said_in
 from kb.tickets.dates import read_dates
 from kb.tickets.limits import LONGEST_CELL, shortened
 from kb.tickets.markup import plain_text
 from kb.tickets.ticket import Attachment, Ticket
-from kb.tickets.words import means_public
+from kb.tickets.words import means, means_public
 
 CUT = f"A text of over {LONGEST_CELL:,} characters was thinned to the lines that matter."
 
@@ -75,6 +75,7 @@ def ticket_of(
         host=label("host"),
         resolution="\n".join(map(plain_text, texts("resolution"))),
         problems=tuple(problems),
+        finished=bool(category := label(CATEGORY)) and means("closed", category),
     )
     return Undated(ticket, label("created"))
 

@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from kb.errors import InputError
-from kb.tickets.columns import TEXT_ROLES, Named, recognise, require_named, unsure
+from kb.tickets.columns import TEXT_ROLES, Columns, Named, recognise, require_named, unsure
 from kb.tickets.comments import Said, said_in
 from kb.tickets.fields import Undated, ticket_of
 from kb.tickets.limits import MOST_TICKETS
+from kb.tickets.table import SUBJECTS_ONLY, is_long_text
 from kb.tickets.ticket import Attachment, Ticket, Visibility
 
 _WRAPPERS = ("tickets", "issues", "records", "result", "results", "items", "data")
@@ -18,49 +20,88 @@ _NAMES = ("display_value", "displayName", "name", "value", "accountId", "id", "e
 _BODIES = ("plain_body", "body", "text", "value", "comment", "message", "content")
 _INLINE_NODES = ("text", "mention", "emoji", "inlineCard")
 _DEEPEST = 20
+_SAMPLED, _MOST_NAMED = 500, 10  # tickets that are searched for unread text, and its fields
 _SPACE = re.compile(r"[\s,\ufeff\x1a]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def json_tickets(text: str, named: Named) -> list[Undated]:
+def json_tickets(text: str, named: Named, notices: list[str] | None = None) -> list[Undated]:
+    notices = [] if notices is None else notices
+    replies: list[dict[str, Any]] = []
+    tickets = object_tickets(json_items(text, replies), named, notices)
+    if replies:  # of several pages joined end to end, the last says whether more follow
+        last = replies[-1]
+        total = last.get("total", last.get("count"))
+        meta = last["meta"] if isinstance(last.get("meta"), dict) else {}
+        more = last.get("next_page") or last.get("nextPageToken") or meta.get("has_more")
+        if isinstance(total, int) and total > len(tickets):
+            notices += part_of(len(tickets), total)
+        elif (more and not last.get("end_of_stream")) or last.get("end_of_stream") is False:
+            notices.append("The export says that another page follows, so tickets are missing.")
+    return tickets
+
+
+def part_of(held: int, total: int) -> list[str]:
+    return [f"The export holds only {held:,} of {total:,} tickets."] if total > held else []
+
+
+def object_tickets(
+    items: Iterable[tuple[str, Any]], named: Named, notices: list[str]
+) -> list[Undated]:
     tickets: list[Undated] = []
     fields: dict[str, None] = {}
-    any_text = False
-    for where, value in islice(json_items(text), MOST_TICKETS + 1):
+    roles: set[str] = set()
+    unread: dict[str, list[str]] = {}
+    known: dict[tuple[str, ...], Columns] = {}
+    for where, value in islice(items, MOST_TICKETS + 1):
         if not isinstance(value, dict):
             problem = str(value) if isinstance(value, InputError) else "It is no JSON object."
             tickets.append(Undated(Ticket(where, where, problems=(problem,))))
             continue
-        if isinstance(value.get("fields"), dict):  # Jira's API
-            value = value["fields"] | value
-        fields |= dict.fromkeys(value)
-        read, has_text = _ticket(value, where, named)
-        any_text |= has_text
-        tickets.append(read)
+        value = _flat(value)
+        header, values = tuple(value), list(value.values())
+        if not (columns := known.get(header)):
+            columns = recognise(header, named, all_named=False)
+            known = {header: columns}
+            fields |= dict.fromkeys(header)
+            roles |= columns.places.keys()
+        for at in columns.unread() if len(tickets) < _SAMPLED else ():
+            if values[at] and (isinstance(values[at], str) or _is_document(values[at])):
+                unread.setdefault(header[at], []).append(_text(values[at])[:2000])
+        tickets.append(_ticket(columns, values, where))
     if tickets and not fields:
         first = tickets[0].ticket
         raise InputError(" ".join((f"It holds no ticket. See {first.where}.", *first.problems)))
     require_named(list(fields), named)
-    if tickets and not any_text:
+    if tickets and roles.isdisjoint(TEXT_ROLES):
         raise unsure("No field is known to hold the tickets' text.", "description", list(fields))
+    if wordy := [f"“{name[:40]}”" for name, cells in unread.items() if is_long_text(name, cells)]:
+        names = ", ".join(wordy[:_MOST_NAMED])
+        notices.append(f"Long text was not read in {names}. Add --column details=NAME.")
+    elif tickets and roles.isdisjoint(("description", "details", "comment")):
+        notices.append(SUBJECTS_ONLY)
     return tickets
 
 
-def json_items(text: str) -> Iterator[tuple[str, Any]]:
-    """What cannot be read comes as an InputError, and reading goes on at the next line."""
+def json_items(text: str, replies: list[dict[str, Any]] | None = None) -> Iterator[tuple[str, Any]]:
+    """What cannot be read comes as an InputError, and reading goes on at the next line.
+
+    `replies` gains what stood around each array of tickets.
+    """
+    replies = [] if replies is None else replies
     first = text.lstrip("\ufeff \t\r\n").partition("\n")[0].strip()
     if first.startswith("[") or first.endswith(("{", "[")):
-        yield from _documents(text)
+        yield from _documents(text, replies)
         return
     for number, raw in enumerate(text.split("\n" if "\n" in text else "\r"), start=1):
         if line := raw.strip().strip("\ufeff\x1a").removesuffix(","):
             try:
-                yield from _unwrapped(_DECODER.decode(line), f"line {number}")
+                yield from _unwrapped(_DECODER.decode(line), f"line {number}", replies)
             except (ValueError, RecursionError) as error:
                 yield f"line {number}", InputError(f"It is not JSON: {_reason(error)}.")
 
 
-def _documents(text: str) -> Iterator[tuple[str, Any]]:
+def _documents(text: str, replies: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
     start = count = 0
     while (space := _SPACE.match(text, start)) and space.end() < len(text):
         try:
@@ -68,7 +109,7 @@ def _documents(text: str) -> Iterator[tuple[str, Any]]:
         except (ValueError, RecursionError) as error:
             line = f" on line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
             raise InputError(f"It is not JSON{line}: {_reason(error)}.") from error
-        for _, item in _unwrapped(value, ""):
+        for _, item in _unwrapped(value, "", replies):
             count += 1
             yield f"item {count}", item
 
@@ -79,28 +120,55 @@ def _reason(error: Exception) -> str:
     return "it is nested too deeply, or holds too long a number"
 
 
-def _unwrapped(value: Any, where: str) -> Iterator[tuple[str, Any]]:
+def _unwrapped(value: Any, where: str, replies: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict) and not value.keys() & {"id", "key", "number", "url"}:
         inner = (value[name] for name in (*_WRAPPERS, "ticket") if name in value)
-        value = next((one for one in inner if isinstance(one, list | dict)), value)
+        reply, value = value, next((one for one in inner if isinstance(one, list | dict)), value)
+        if isinstance(value, list):
+            replies[:] = [reply]
+            if isinstance(names := reply.get("names"), dict):  # Jira's, with expand=names
+                value = [{"names": names} | one if isinstance(one, dict) else one for one in value]
     if isinstance(value, list):
         yield from ((f"{where}, item {at}", item) for at, item in enumerate(value, start=1))
     else:
         yield where, value
 
 
-def _ticket(value: dict[str, Any], where: str, named: Named) -> tuple[Undated, bool]:
+def _flat(value: dict[str, Any]) -> dict[str, Any]:
+    """Every field at the top, by a name that a column could have."""
+    if isinstance(value.get("fields"), dict):  # Jira's API
+        value = value["fields"] | value
+        if isinstance(names := value.get("names"), dict):
+            custom = (key for key in value if key.startswith("customfield_") and key in names)
+            renamed = {key: f"Custom field ({names[key]})" for key in custom if value[key]}
+            value = {renamed.get(key, key): item for key, item in value.items()}
+    if isinstance(status := value.get("status"), dict) and "statusCategory" in status:
+        category = status["statusCategory"]
+        value = value | {"statusCategory": isinstance(category, dict) and category.get("key")}
+    if isinstance(custom_fields := value.get("custom_fields"), list):  # Zendesk's have no names
+        given = (one for one in custom_fields if isinstance(one, dict))
+        value = value | {f"custom_field_{one.get('id')}": one.get("value") for one in given}
     posts = value.get("posts")
     if isinstance(posts, list) and posts and isinstance(posts[0], dict):  # a thread
         opening = {"description": posts[0].get("body"), "requester": posts[0].get("author")}
         value = {**value, **opening, "posts": posts[1:]}
-    header, values = list(value), list(value.values())
-    columns = recognise(header, named, all_named=False)
-    row = [""] * len(header)
+    return value
+
+
+def _ticket(columns: Columns, values: list[Any], where: str) -> Undated:
+    row = [""] * len(values)
+    problems = []
     said: list[Said] = []
     attachments: list[Attachment] = []
     for role, places in columns.places.items():
         for at in places:
+            if isinstance(values[at], dict) and "display_value" in values[at]:  # ServiceNow's
+                shown, stored = values[at]["display_value"], values[at].get("value")
+                values[at] = stored or shown if role == "created" else shown or stored
+            if role == "comment" and isinstance(values[at], dict):  # Jira's come a page at a time
+                held, total = len(_entries(values[at])), values[at].get("total")
+                if isinstance(total, int) and total > held:
+                    problems.append(f"The export holds only {held} of its {total} comments.")
             if role in ("comment", "internal") and not isinstance(values[at], str):
                 for entry in _entries(values[at]):
                     found = _said(entry, internal=role == "internal")
@@ -111,8 +179,14 @@ def _ticket(value: dict[str, Any], where: str, named: Named) -> tuple[Undated, b
                 attachments += _attachments(values[at], "unknown")
             else:
                 row[at] = _person(values[at]) if role == "requester" else _text(values[at])
-    has_text = any(role in columns.places for role in TEXT_ROLES)
-    return ticket_of(columns, row, where, said, attachments), has_text
+    read = ticket_of(columns, row, where, said, attachments)
+    if not problems:
+        return read
+    return replace(read, ticket=replace(read.ticket, problems=(*read.ticket.problems, *problems)))
+
+
+def _is_document(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type") == "doc"
 
 
 def _entries(value: Any) -> list[Any]:

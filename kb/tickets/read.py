@@ -8,18 +8,23 @@ from pathlib import Path
 
 from kb.errors import InputError
 from kb.report.decode import decode_text
-from kb.tickets.columns import Named
+from kb.tickets.columns import Named, header_score
 from kb.tickets.delimited import csv_rows
 from kb.tickets.fields import Undated, dated
 from kb.tickets.limits import MOST_BYTES, MOST_TICKETS, SPLIT_IT, unpacked
 from kb.tickets.logs import folder_queue, with_logs
-from kb.tickets.objects import json_tickets
+from kb.tickets.objects import json_tickets, object_tickets
+from kb.tickets.pages import html_tables
 from kb.tickets.table import Row, header_of, tickets_in
 from kb.tickets.ticket import Options, Queue, Ticket
 from kb.tickets.workbook import workbook_rows
 
 _JSON = re.compile(r'[\s\ufeff]*(?:\{\s*["}]|\[\s*[{\]])')
-_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table|rss)", re.IGNORECASE)
+# The second form is copied from a browser's window.
+_MARKUP = re.compile(
+    r"\s*(?:<(?:\?xml|!doctype|!--|html|table|rss|unload|xml)|This XML file does not )", re.I
+)
+_XML_ROOT = re.compile(r"<(?:rss|unload|xml|response|html|table)[\s>]", re.IGNORECASE)
 _FENCE = re.compile(r"```\w*\r?\n")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _FORMS = "Export it as CSV, xlsx or JSON."
@@ -65,11 +70,27 @@ def _tickets(data: bytes, name: str, named: Named) -> tuple[list[Undated], list[
     if fence := _FENCE.match(text):  # copied from a chat
         text = "\n" + text[fence.end() :].rstrip().removesuffix("```")
     if _MARKUP.match(text):
-        raise InputError(f"It is HTML or XML. {_FORMS}")
+        return _in_markup(text, named)
     if _JSON.match(text) or (name.lower().endswith((".jsonl", ".ndjson")) and text.strip()):
-        return json_tickets(text, named), []
+        notices: list[str] = []
+        return json_tickets(text, named, notices), notices
     rows = csv_rows(text, named)
     return _in_sheets({name: rows} if rows else {}, named)
+
+
+def _in_markup(text: str, named: Named) -> tuple[list[Undated], list[str]]:
+    root = _XML_ROOT.search(text)
+    if root and not root[0].lower().startswith(("<html", "<table")):
+        from kb.tickets.trees import xml_objects
+
+        notices: list[str] = []
+        objects = enumerate(xml_objects(text, root.start(), notices), start=1)
+        return object_tickets(((f"item {at}", one) for at, one in objects), named, notices), notices
+    tables = [rows for rows in html_tables(text) if header_score(rows[0], named) > 1]
+    if not tables:
+        raise InputError(f"It is HTML or XML, but has no table of tickets. {_FORMS}")
+    rows = enumerate((cells for table in tables for cells in table), start=1)
+    return tickets_in([Row(f"row {at}", cells) for at, cells in rows if any(cells)], named)
 
 
 def _in_sheets(sheets: Mapping[str, list[Row]], named: Named) -> tuple[list[Undated], list[str]]:
@@ -78,7 +99,7 @@ def _in_sheets(sheets: Mapping[str, list[Row]], named: Named) -> tuple[list[Unda
         raise InputError("It is empty.")
     scores = {name: header_of(rows, named)[1] for name, rows in sheets.items()}
     main = max(sheets, key=scores.__getitem__)
-    tickets, notices = [], []
+    tickets, notices, read = [], [], []
     for name, rows in sheets.items():
         try:
             if name != main and scores[name] < 2:
@@ -90,6 +111,9 @@ def _in_sheets(sheets: Mapping[str, list[Row]], named: Named) -> tuple[list[Unda
             found, said = [], [f"Sheet “{name}” was left out. {error}"]
         tickets += found
         notices += said
+        read += [f"“{name}” ({len(found):,})"] if found else []
+    if len(read) > 1:  # one is often a working copy of another
+        notices.append(f"Tickets were read from several sheets: {', '.join(read)}.")
     return tickets, notices
 
 

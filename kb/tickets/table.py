@@ -5,8 +5,14 @@ from dataclasses import dataclass, replace
 
 from kb.tickets.columns import TEXT_ROLES, Columns, Named, header_score, listing, recognise, unsure
 from kb.tickets.fields import Undated, ticket_of
+from kb.tickets.words import means
 
 ROWS_ABOVE_HEADER = 30
+SUBJECTS_ONLY = (
+    "This export has subjects but no descriptions. Export that column too; "
+    "from Zendesk, only the JSON export has it."
+)
+_COUNTED = ("comment", "internal", "attachment")
 _LONG_TEXT = 60  # characters, on average
 
 
@@ -36,13 +42,15 @@ def tickets_in(rows: Sequence[Row], named: Named) -> tuple[list[Undated], list[s
     """The tickets, and notices. `rows` holds no blank row, and at least one other."""
     top, score = header_of(rows, named)
     columns, body = recognise(rows[top].cells, named), rows[top + 1 :]
+    columns = _without_counts(columns, _part(body, 0, columns, score), named)
     notices = [_left_out(row, "stands above the header") for row in rows[:top]]
     notices += _check_text(columns, body)
     tickets = []
-    for row in body:
+    for at, row in enumerate(body):
         if _is_header_again(row, columns, score):
             # Jira exports 1,000 issues at a time, and each part has its own number of comments.
             columns = recognise(row.cells, named)
+            columns = _without_counts(columns, _part(body, at + 1, columns, score), named)
             notices.append(f"{_capital(row.where)} is another header, for the rows below it.")
         elif _is_footer(row, columns):
             notices.append(_left_out(row, "is no ticket"))
@@ -53,23 +61,52 @@ def tickets_in(rows: Sequence[Row], named: Named) -> tuple[list[Undated], list[s
     return tickets, notices
 
 
+def _part(body: Sequence[Row], start: int, columns: Columns, score: int) -> Sequence[Row]:
+    """The rows up to the next header."""
+    headers = (at for at in range(start, len(body)) if _is_header_again(body[at], columns, score))
+    return body[start : next(headers, None)]
+
+
+def _without_counts(columns: Columns, body: Sequence[Row], named: Named) -> Columns:
+    """Zendesk's "Replies" holds how many there are."""
+    places = dict(columns.places)
+    for role in (role for role in _COUNTED if role in places and role not in named):
+        places[role] = tuple(at for at in places[role] if not _is_count(at, body))
+    return replace(columns, places={role: found for role, found in places.items() if found})
+
+
+def _is_count(at: int, body: Sequence[Row]) -> bool:
+    cells = (row.cells[at].strip() for row in body if at < len(row.cells))
+    filled = filter(None, cells)
+    return _is_number(next(filled, "")) and all(map(_is_number, filled))
+
+
+def _is_number(cell: str) -> bool:
+    return cell.removesuffix(".0").isdecimal()
+
+
 def _check_text(columns: Columns, body: Sequence[Row]) -> list[str]:
     header, roles = columns.header, set(columns.places)
-    wordy = [at for at in columns.unread() if _is_long_text(at, body)]
+    wordy = [at for at in columns.unread() if is_long_text(header[at], _sample(at, body))]
     if not roles & set(TEXT_ROLES):
         raise unsure("No column is known to hold the tickets' text.", "description", header)
     if not roles & {"description", "details", "comment"}:
         if wordy:
             problem = f"The description may be in {listing(header, wordy)}."
             raise unsure(problem, "description", header)
-        return ["This export has subjects but no descriptions. Zendesk's JSON export has both."]
+        return [SUBJECTS_ONLY]
     if wordy:
         return [f"Long text was not read in {listing(header, wordy)}. Add --column details=NAME."]
     return []
 
 
-def _is_long_text(at: int, body: Sequence[Row]) -> bool:
-    cells = [row.cells[at][:2000] for row in body[:500] if at < len(row.cells) and row.cells[at]]
+def _sample(at: int, body: Sequence[Row]) -> list[str]:
+    return [row.cells[at][:2000] for row in body[:500] if at < len(row.cells) and row.cells[at]]
+
+
+def is_long_text(name: str, cells: Sequence[str]) -> bool:
+    if not cells or means("bookkeeping", name):
+        return False
     if len(cells) > 2 and len(set(cells)) == 1:
         return False  # such as Jira's "Project description"
     spaces = sum(cell.count(" ") for cell in cells)

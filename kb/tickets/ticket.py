@@ -38,6 +38,7 @@ class Ticket:
     host: str = ""
     resolution: str = ""  # a code such as "Won't Do", or the closing notes
     problems: tuple[str, ...] = ()  # what could not be read as it stood
+    finished: bool = False  # Jira counts its status as done, whatever the team calls it
 
 
 @dataclass(frozen=True, slots=True)

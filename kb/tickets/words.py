@@ -1,8 +1,10 @@
-"""The words of exports, in several languages: kb/data/ticket-words.toml."""
+"""The words of exports, in several languages: kb/data/ticket-words.toml and words.toml."""
 
 import re
 import unicodedata
 from functools import cache
+from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from kb.paths import DATA
@@ -10,6 +12,7 @@ from kb.tickets.ticket import Ticket
 from kb.toml import read_toml
 
 _LONGEST_NAME = 200
+_RANK = re.compile(r"^p?\d|p?\d$")  # as in "P2-High" and "High (P3)"
 
 
 def plain(name: str) -> str:
@@ -24,11 +27,20 @@ def listed(words: str) -> list[str]:
 
 @cache
 def vocabulary() -> dict[str, Any]:
-    return read_toml(DATA / "ticket-words.toml")
+    words = read_toml(DATA / "ticket-words.toml")
+    for table, entries in read_toml(Path(__file__).with_suffix(".toml")).items():
+        for name, more in entries.items():
+            known = words[table].get(name, more)
+            if isinstance(more, list):
+                tiers = zip_longest(known, more)
+                words[table][name] = [",".join(filter(None, tier)) for tier in tiers]
+            else:
+                words[table][name] = f"{known},{more}"
+    return words
 
 
 def is_resolved(ticket: Ticket) -> bool:
-    return plain(ticket.status) in _values("closed") and not _is_abandoned(ticket)
+    return (ticket.finished or means("closed", ticket.status)) and not _is_abandoned(ticket)
 
 
 def is_open(ticket: Ticket) -> bool:
@@ -36,7 +48,13 @@ def is_open(ticket: Ticket) -> bool:
 
 
 def is_pressing(ticket: Ticket) -> bool:
-    return plain(ticket.priority) in _values("pressing")
+    priority = plain(ticket.priority)
+    return not _values("pressing").isdisjoint((priority, _RANK.sub("", priority)))
+
+
+def means(kind: str, text: str) -> bool:
+    """`kind` names a list under [values]."""
+    return plain(text) in _values(kind)
 
 
 def means_public(flag: str) -> bool:

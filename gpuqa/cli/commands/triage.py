@@ -11,7 +11,7 @@ app = typer.Typer()
 @app.command()
 def triage(
     file: Annotated[
-        Path, typer.Argument(help="A CSV, xlsx or JSON Lines export, or a folder of logs.")
+        Path, typer.Argument(help="A CSV, xlsx, JSON or XML export, or a folder of logs.")
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a ticket.")] = False,
     csv: Annotated[Path | None, typer.Option(help="Write one row a ticket to this file.")] = None,

@@ -7,8 +7,10 @@ from gpuqa.cli import build_app
 from ingest.detect import items_of
 from ingest.job import Job
 from ingest.pipeline import ingest
+from ingest.sources.tickets import resolved_threads
 from kb.cases import PUBLIC, TEAM
 from kb.store.codec import dumps
+from kb.tickets.read import parse_queue
 from qa.diagnose import diagnose, likeliest_family
 from tests.kb.tickets.support import MISMATCH, as_csv, as_json_lines, as_xlsx
 
@@ -76,3 +78,13 @@ def test_columns_can_be_named_through_triage(knowledge, tmp_path, monkeypatch):
     options = ["triage", str(export), "--ingest", "--column", "status=phase"]
     assert "1 added" in CliRunner().invoke(build_app("triage"), options).stderr
     assert knowledge.case("gpuqa:tickets/inc1").resolution == FIX
+
+
+def test_a_resolution_code_of_the_teams_own_is_no_fix(knowledge):
+    header = ["Issue key", "Description", "Status", "Status Category", "Resolution", "Solution"]
+    rows = [["A-1", MISMATCH, "Shipped", "Done", "Delivered", fix] for fix in ("", FIX)]
+    queue = parse_queue(as_csv([header, *rows]), "jira.csv")
+
+    threads = resolved_threads(queue, Job(knowledge, likeliest_family))
+
+    assert [[post.body for post in one.posts[1:]] for one in threads] == [[], [FIX]]
