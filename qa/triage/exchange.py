@@ -14,8 +14,10 @@ from qa.answer import Answer, NextCheck
 from qa.conversation import checks, wording
 from qa.conversation.state import SoFar, Weight
 from qa.conversation.weighing import weigh
+from qa.diagnose import Diagnosis
 from qa.probe.snapshot import split_snapshot
 from qa.triage.reply import fixes_in, is_draft
+from qa.triage.topic import is_unrelated
 from qa.triage.transcript import Part, observed, place_of, report_of
 from qa.verify.history import result_of
 from qa.verify.portable.customer import REPORT_KEY
@@ -36,6 +38,7 @@ class Finding:
     error_place: str = ""
     quotable: bool = False  # the requester is known to have seen the error line
     problems: tuple[str, ...] = ()
+    unrelated: bool = False
 
 
 def finding_of(parts: Sequence[Part], knowledge: KnowledgeBase) -> Finding:
@@ -75,7 +78,12 @@ def _diagnosed(parts: Sequence[Part], knowledge: KnowledgeBase) -> Finding:
         if part.comment:
             text = observed(replace(part.comment, text=text))
         kept.append(replace(part, text=text))
-    answer = _answer(replace(so_far, report=report_of(kept)), knowledge)
+    so_far = replace(so_far, report=report_of(kept))
+    diagnosis = _diagnosis(so_far, knowledge)
+    answer = diagnosis.answer if diagnosis else NO_TEXT
+    followed_up = so_far.weights or so_far.results or so_far.snapshot
+    if diagnosis and not followed_up and is_unrelated(diagnosis, so_far.report):
+        return Finding(answer, problems=tuple(problems), unrelated=True)
     if not (answer.error and answer.error.line):
         return Finding(answer, problems=tuple(problems))
     part, line = place_of(answer.error.line, kept)
@@ -97,13 +105,13 @@ def _unless_in(line: str, lines: set[str]) -> str:
     return "" if line.lstrip("> ").strip() in lines else line
 
 
-def _answer(so_far: SoFar, knowledge: KnowledgeBase) -> Answer:
+def _diagnosis(so_far: SoFar, knowledge: KnowledgeBase) -> Diagnosis | None:
     try:
-        return weigh(so_far, knowledge, (PUBLIC, TEAM), machine=None).answer
+        return weigh(so_far, knowledge, (PUBLIC, TEAM), machine=None)
     except InputError:
         if read(so_far.report).report.lines:
             raise
-        return NO_TEXT
+        return None
 
 
 def _with_reply(so_far: SoFar, sent: str, reply: str, knowledge: KnowledgeBase) -> SoFar:
@@ -118,7 +126,8 @@ def _with_reply(so_far: SoFar, sent: str, reply: str, knowledge: KnowledgeBase) 
         return replace(so_far, weights=(*so_far.weights, weight))
     fixes = fixes_in(sent)
     if fixes and len(so_far.weights) < _MOST_FAILED_FIXES and wording.says_not_fixed(reply[:500]):
-        causes = _answer(so_far, knowledge).causes[:1]
+        diagnosis = _diagnosis(so_far, knowledge)
+        causes = diagnosis.answer.causes[:1] if diagnosis else ()
         weights = (Weight(cause.family, _FIX_FAILED, "its fix did not help") for cause in causes)
         return replace(so_far, tried=(*so_far.tried, *fixes), weights=(*so_far.weights, *weights))
     return so_far

@@ -8,7 +8,7 @@ from typing import Any
 
 from kb.store.codec import digest
 from kb.store.protocol import Records
-from qa.triage.result import Earlier, Triage, Triaged
+from qa.triage.result import UNCLEAR, UNRELATED, Earlier, Triage, Triaged
 
 KIND, VERSION = "triage", 1
 _KEPT_SECONDS = 90 * 24 * 3600
@@ -92,7 +92,8 @@ def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[st
         yield f"{added} new comment{'s' if added > 1 else ''}"
     elif then["text"] != now["text"]:
         yield "its text or logs changed"
-    if then["cause"] != now["cause"]:
+    # Earlier releases stored an unrelated ticket as unclear.
+    if then["cause"] != now["cause"] and (then["cause"], now["cause"]) != (UNCLEAR, UNRELATED):
         yield f"the cause was {then['cause']}"
     elif then["sure"] != now["sure"]:
         yield "the cause is now sure" if now["sure"] else "the cause is no longer sure"

@@ -43,7 +43,8 @@ def find_incidents(
     """The largest first, each with its tickets' indices."""
     kinds: dict[tuple[Scope, str], list[_Member]] = defaultdict(list)
     for index, one in enumerate(tickets):
-        if (cause := likely_cause(one.answer)) and (scope := route_of(cause).scope) != "job":
+        cause = None if one.unrelated else likely_cause(one.answer)
+        if cause and (scope := route_of(cause).scope) != "job":
             # One broken machine shows several of a family's faults, by what each job calls first.
             kind = cause.family if scope == "machine" else cause.fault or cause.family
             kinds[scope, kind].append(_Member(index, one, cause, _stack(one, scope)))

@@ -27,6 +27,7 @@ _FIXES_SHOWN, _LONGEST_QUOTE = 2, 300
 _NUMBERED = re.compile(r"^\d\. (.+)", re.MULTILINE)
 
 HOLDING_REPLY = f"{_THANKS} We are looking into it, and will write again when we know more."
+UNRELATED_REPLY = f"{_THANKS} {_UNSURE} If it concerns a GPU, please send the whole log of the run."
 
 
 def draft_reply(answer: Answer, quotable: bool) -> str:

@@ -11,6 +11,7 @@ from qa.answer import Answer, Cause
 from qa.triage.routing import URGENCIES, Owner, Urgency, likely_cause
 
 UNCLEAR, UNREAD = "unclear", "unread"  # in place of a family: only weak guesses; no text at all
+UNRELATED = "unrelated"  # it does not mention a GPU
 Change = Literal["new", "changed", "unchanged"]
 
 
@@ -29,10 +30,11 @@ class Triaged:
     incident: str | None = None
     change: Change | None = None  # None on the first run over a queue
     changes: tuple[str, ...] = ()
+    unrelated: bool = False  # then the answer's guesses are not shown, and not acted on
 
     @property
     def cause(self) -> Cause | None:
-        return next(iter(self.answer.causes), None)
+        return None if self.unrelated else next(iter(self.answer.causes), None)
 
     @property
     def is_sure(self) -> bool:
@@ -40,7 +42,9 @@ class Triaged:
 
     @property
     def group(self) -> str:
-        """What it is counted under: a family, "none", UNCLEAR or UNREAD."""
+        """What it is counted under: a family, "none", UNCLEAR, UNRELATED or UNREAD."""
+        if self.unrelated:
+            return UNRELATED
         if cause := likely_cause(self.answer):
             return cause.family
         if self.answer.causes:
@@ -49,6 +53,8 @@ class Triaged:
 
     @property
     def headline(self) -> str:
+        if self.unrelated:
+            return "It does not mention a GPU or a job on one"
         if self.cause:
             return self.cause.summary
         if self.answer.error:
@@ -74,6 +80,7 @@ class Triaged:
             "change": self.change,
             "changes": list(self.changes),
             "notes": list(self.notes),
+            "unrelated": self.unrelated,
         }
 
 
@@ -138,11 +145,12 @@ class Triage:
         return [Count(name, sure[name], all_ - sure[name]) for name, all_ in every.most_common()]
 
     def by_urgency(self) -> list[Triaged]:
-        """An incident's tickets stay together."""
+        """An incident's tickets stay together, and those that mention no GPU come last."""
         order = {incident.id: at for at, incident in enumerate(self.incidents)}
         return sorted(
             self.tickets,
             key=lambda one: (
+                one.unrelated,
                 URGENCIES.index(one.urgency),
                 order.get(one.incident or "", len(order)),
             ),

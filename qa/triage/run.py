@@ -15,7 +15,7 @@ from qa.answer import Answer
 from qa.triage.exchange import NO_TEXT, Finding, finding_of
 from qa.triage.history import with_changes
 from qa.triage.incidents import find_incidents
-from qa.triage.reply import HOLDING_REPLY, draft_reply
+from qa.triage.reply import HOLDING_REPLY, UNRELATED_REPLY, draft_reply
 from qa.triage.result import Triage, Triaged
 from qa.triage.routing import likely_cause, missing_facts, owner_of, urgency_of
 from qa.triage.transcript import Part, parts_of
@@ -47,7 +47,9 @@ def triage(
     incidents = find_incidents(tickets, timedelta(hours=window_hours))
     within = {index: incident.id for incident, indices in incidents for index in indices}
     for index, one in enumerate(tickets):
-        urgency, why = urgency_of(one.ticket, one.answer, index in within)
+        urgency, why = urgency_of(
+            one.ticket, NO_TEXT if one.unrelated else one.answer, index in within
+        )
         tickets[index] = replace(
             one, urgency=urgency, urgency_reason=why, incident=within.get(index)
         )
@@ -86,17 +88,20 @@ def _triaged(ticket: Ticket, find: Callable[[Sequence[Part]], Finding]) -> Triag
         notes.append("It has no text.")
     if _contradicts(full.answer, public.answer):
         reply, notes = HOLDING_REPLY, [*notes, _WITHHELD]
+    elif public.unrelated:
+        reply = UNRELATED_REPLY
     else:
         reply = draft_reply(public.answer, public.quotable)
     return Triaged(
         ticket=ticket,
         answer=full.answer,
-        owner=owner_of(full.answer),
-        missing=missing_facts(full.answer),
+        owner="user" if full.unrelated else owner_of(full.answer),
+        missing=missing_facts(NO_TEXT if full.unrelated else full.answer),
         reply=reply,
         error_place=full.error_place,
         notes=tuple(notes),
         text_digest=digest([part.text.strip() for part in parts]),
+        unrelated=full.unrelated,
     )
 
 

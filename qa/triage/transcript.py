@@ -29,10 +29,15 @@ def parts_of(ticket: Ticket) -> tuple[list[Part], list[str]]:
     opening = (("title", ticket.title), ("description", ticket.description))
     parts = [Part(name, text, "public") for name, text in opening if text.strip()]
     problems, room = [], _MOST_LOG_CHARACTERS
+    if absent := [one.name for one in ticket.attachments if one.path is None]:
+        were, them = ("were", "them") if len(absent) > 1 else ("was", "it")
+        problems.append(
+            f"{', '.join(absent)} {were} not read. No file beside the export is known to be {them}."
+        )
     for attachment in ticket.attachments:
+        if attachment.path is None:
+            continue
         try:
-            if attachment.path is None:
-                raise InputError("No file beside the export is known to be it.")
             if room <= 0:
                 raise InputError("The ticket's other logs are already very large.")
             text = log_text(attachment.path)

@@ -52,7 +52,7 @@ def _row(one: Triaged) -> tuple[str, ...]:
         (cause and cause.fault) or "",
         f"{cause.confidence:.0%}" if cause else "",
         one.headline,
-        answer.error.text if answer.error else "",
+        answer.error.text if answer.error and not one.unrelated else "",
         one.error_place,
         one.owner,
         one.urgency,

@@ -25,7 +25,7 @@ def summary_lines(triage: Triage) -> Iterator[str]:
     yield from _incidents(triage)
     yield from _causes(triage)
     ordered = triage.by_urgency()
-    alone = [one for one in ordered if not one.incident]
+    alone = [one for one in ordered if not (one.incident or one.unrelated)]
     yield from _section("Most urgent" + (" of the rest" if triage.incidents else ""), alone, _brief)
     changed = [one for one in ordered if one.change in ("new", "changed")]
     yield from _section("Changed", changed, lambda one: "; ".join(one.changes) or "new")
@@ -37,7 +37,7 @@ def summary_lines(triage: Triage) -> Iterator[str]:
 
 def ticket_lines(one: Triaged) -> Iterator[str]:
     yield from heading("\n".join(wrapped(f"{one.ticket.id}: {one.ticket.title}".rstrip(": "))))
-    error = one.answer.error
+    error = None if one.unrelated else one.answer.error
     rows = {
         "cause": f"{_certainty(one)}{one.headline}",
         "error": f"{error.text} ({one.error_place})" if error else "",

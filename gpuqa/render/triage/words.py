@@ -3,9 +3,14 @@
 from collections import Counter
 
 from kb.families import NOT_GPU
-from qa.triage.result import UNCLEAR, UNREAD, Incident, Triage
+from qa.triage.result import UNCLEAR, UNREAD, UNRELATED, Incident, Triage
 
-_GROUPS = {NOT_GPU: "not a GPU fault", UNCLEAR: "unclear", UNREAD: "no text"}
+_GROUPS = {
+    NOT_GPU: "not a GPU fault",
+    UNCLEAR: "unclear",
+    UNREAD: "no text",
+    UNRELATED: "no GPU mentioned",
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -18,9 +23,12 @@ def group_title(group: str) -> str:
 
 def overview(triage: Triage) -> str:
     sure = sum(count.sure for count in triage.counts())
+    unrelated = sum(one.unrelated for one in triage.tickets)
     return (
         f"{counted(len(triage.tickets), 'ticket')}: {sure:,} sure, "
-        f"{len(triage.tickets) - sure:,} not sure, {counted(len(triage.incidents), 'incident')}"
+        f"{len(triage.tickets) - sure - unrelated:,} not sure, "
+        + (f"{unrelated:,} with no GPU mentioned, " if unrelated else "")
+        + counted(len(triage.incidents), "incident")
     )
 
 
