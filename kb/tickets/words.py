@@ -1,10 +1,8 @@
-"""The words of exports, in several languages: kb/data/ticket-words.toml and words.toml."""
+"""The words of exports, in several languages: kb/data/ticket-words.toml."""
 
 import re
 import unicodedata
 from functools import cache
-from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 from kb.paths import DATA
@@ -27,16 +25,7 @@ def listed(words: str) -> list[str]:
 
 @cache
 def vocabulary() -> dict[str, Any]:
-    words = read_toml(DATA / "ticket-words.toml")
-    for table, entries in read_toml(Path(__file__).with_suffix(".toml")).items():
-        for name, more in entries.items():
-            known = words[table].get(name, more)
-            if isinstance(more, list):
-                tiers = zip_longest(known, more)
-                words[table][name] = [",".join(filter(None, tier)) for tier in tiers]
-            else:
-                words[table][name] = f"{known},{more}"
-    return words
+    return read_toml(DATA / "ticket-words.toml")
 
 
 def is_resolved(ticket: Ticket) -> bool:

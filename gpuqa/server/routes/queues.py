@@ -45,7 +45,7 @@ async def triage(
     day_first: Annotated[bool | None, Query(description="How to read 03/04/2025.")] = None,
     window: Annotated[float, Query(ge=0, le=1e6, description="Hours.")] = WINDOW_HOURS,
 ) -> Response:
-    """Sort a CSV, xlsx or JSON Lines export by cause. Nothing is stored."""
+    """Sort a CSV, xlsx, JSON or XML export by cause. Nothing is stored."""
     data, options = await request.body(), Options(_by_role(column), day_first)
 
     def run() -> Response:
