@@ -98,11 +98,12 @@ def _recall(store: Store, exact: Any, asked: list[Indexed]) -> float:
 
 def _tasks(knowledge: KnowledgeBase, exact: Any) -> dict[str, Callable[[Indexed], object]]:
     model = Model(knowledge.settings)
+    searched = KnowledgeBase(knowledge.settings)  # or it would warm the answers' caches
 
     def search(asked: Indexed) -> object:
         case = asked.entry.case
         likely = {case.family: 0.7} if case.family else {}
-        return knowledge.search(Query(asked.entry.chunks[0], asked.codes, case.facts, likely))
+        return searched.search(Query(asked.entry.chunks[0], asked.codes, case.facts, likely))
 
     def plain(asked: Indexed) -> object:
         text = asked.entry.chunks[0]
