@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.filters import is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
@@ -135,8 +136,8 @@ def _history() -> History:
 def _typed_messages() -> Iterator[str]:
     keys = KeyBindings()
 
-    @keys.add("enter")
-    @keys.add("c-j")
+    @keys.add("enter", filter=~is_searching)  # in Ctrl-R, Enter takes the match
+    @keys.add("c-j", filter=~is_searching)
     def send_unless_pasting(event: KeyPressEvent) -> None:
         # A terminal that does not mark a paste sends it as keys, all at once.
         if event.key_processor.input_queue:

@@ -76,7 +76,7 @@ class Casework:
             return self._new_error(text, reading)
         if check and (said := wording.yes_or_no(reading.report.lines[0].text)) is not None:
             return self.checked(check, said, text)
-        if not reading.errors and wording.says_fixed(reading.prose):
+        if not reading.errors and not reading.signed and wording.says_fixed(reading.prose):
             return self.fixed(reading.prose)
         if not reading.errors and wording.says_not_fixed(reading.prose):
             return self.not_fixed(text)

@@ -5,15 +5,21 @@ import re
 from kb.catalogue.load import catalogue
 from kb.patterns import found_in
 from qa.answer import NextCheck
+from qa.conversation import amounts
+from qa.conversation.opposites import agrees
 from qa.conversation.wording import outcome_in, plain, yes_or_no
 from qa.questions.terms import terms
 
 _USED_OF_TOTAL = re.compile(r"(\d{1,7}) ?MiB ?[,/] {0,9}(\d{1,7}) ?MiB")
 _USED = re.compile(r"^ ?(\d{1,7}) MiB ?$", re.MULTILINE)
-_MUCH, _LITTLE = 0.25, 0.08  # of a card's memory
-_REPORTED = re.compile(r"(?:^|\b(?:prints?|says?|shows?|gives?|got|get) )\W?([\w.]+)\W*$")
-_AMOUNT = re.compile(r"\b(\d{1,6}(?:\.\d+)?) ?([mg])(?:i?b|[ie]gs?)?\b(?! (?:card|gpu))")
-_MUCH_GIB, _LITTLE_GIB = 2.5, 1.0
+_REPORTED = re.compile(
+    r"(?:^|\b(?:print(?:s|ed)?|says?|said|show(?:s|ed)?|gives?|got|get) )\W?([\w.]+)\W*$"
+)
+# "Still 15 GB taken" repeats the question's "still", and tells of no failed fix.
+_STILL_HELD = re.compile(r"\bstill (?:\w+ )?(?:\d[\d.]* ?(?:[gm]|%)|full\b|occupied|taken|held)")
+_BUILD_TAG = re.compile(r"\d\+(cpu|cu\d)")
+_ASKS_IF_HELD, _ASKS_IF_SHM_IS_SHORT = "memory in use", "/dev/shm small"
+_ASKS_IF_BUILT_WITHOUT = "built without CUDA"
 _ASKS_IF_IT_WORKS = re.compile(r"\b(?:work|run|go away|goes away|succeed|pass|stop|start|fit)\b")
 _ASKS_IF_IT_FAILS = re.compile(r"\b(?:fail|crash|hang|raise)\b")
 _NEGATED = re.compile(r"\b(?:not|(?:does|did|is)nt)\b(?! found| recognized)")  # "it is not Default"
@@ -32,10 +38,13 @@ def read_output(check: NextCheck, text: str) -> bool | None:
     # The command itself, pasted with its prompt, holds the very words that are sought.
     typed = (check.command or "\0").split("\n")[0][:40]
     lines = [line for line in lines if typed not in line]
+    output = "\n".join(lines)
+    short = amounts.shm_row_is_short(output) if _ASKS_IF_SHM_IS_SHORT in check.question else None
+    if short is not None:
+        return short
     for pattern, meaning in ((fault.check.yes, True), (fault.check.no, False)):
         if pattern and any(found_in(pattern, line) for line in lines):
             return meaning
-    output = "\n".join(lines)
     if fault.family == "memory-other-process":
         return _memory_is_held(output)
     return _memory_rises(output) if fault.family == "memory-leak" else None
@@ -44,6 +53,12 @@ def read_output(check: NextCheck, text: str) -> bool | None:
 def is_about(check: NextCheck, text: str) -> bool:
     asked, said = set(terms(check.question)), set(terms(text))
     if len(text.split()) <= 2 and read_output(check, text) is not None:  # the bare output
+        return True
+    if _ASKS_IF_BUILT_WITHOUT in check.question and _BUILD_TAG.search(text):
+        return True
+    if _ASKS_IF_HELD in check.question and _STILL_HELD.search(plain(text)):
+        return True
+    if _printed(check, text) is not None:
         return True
     shared = (asked & said) - set(terms("work run error fail still gpu go away"))
     return len(shared) >= 2 or any(len(term) > 8 and not term.isalpha() for term in shared)
@@ -56,8 +71,10 @@ def read_words(check: NextCheck, text: str) -> bool | None:
         return shown
     if (printed := _printed(check, text)) is not None:
         return printed
-    if (held := _amount_held(check, text)) is not None:
-        return held
+    if (measured := _measured(check, text)) is not None:
+        return measured
+    if (agreed := agrees(check.question, text)) is not None:
+        return agreed
     if not is_about(check, text):
         return None
     works, fails = (p.search(check.question) for p in (_ASKS_IF_IT_WORKS, _ASKS_IF_IT_FAILS))
@@ -69,23 +86,29 @@ def read_words(check: NextCheck, text: str) -> bool | None:
     # "It is not set" is a yes to "Is it missing?", so a denial settles only a plain question.
     if _denies(check.question) or re.search(r"missing|lack|without|other than", check.question):
         return None
+    # Output repeats the question's words whatever it shows, and so does one side of a comparison.
+    if "\n" in text.strip() or re.search(r"\b(?:than|above|below|small)\b", check.question):
+        return None
+    if _ASKS_IF_HELD in check.question and re.search(r"\d", text):  # an amount between the two
+        return None
     return not _denies(text)
 
 
 def _printed(check: NextCheck, text: str) -> bool | None:
     """From "it prints None", which leaves out the label that the command puts first."""
-    value = _REPORTED.search(text[:200])
     label = re.search(r"print\('(\w+)'", check.command or "")
+    value = label and _REPORTED.search(text[:200].replace(f" {label[1]} ", " "))
     return read_output(check, f"{label[1]} {value[1]}") if value and label else None
 
 
-def _amount_held(check: NextCheck, text: str) -> bool | None:
-    """From "only 300MB", or "20 gigs": the first amount is taken as the one in use."""
-    fault, amount = catalogue().faults.get(check.fault), _AMOUNT.search(plain(text))
-    if not (fault and amount) or fault.family != "memory-other-process" or "free" in plain(text):
-        return None
-    gib = float(amount[1]) / (1024 if amount[2] == "m" else 1)
-    return True if gib >= _MUCH_GIB else False if gib <= _LITTLE_GIB else None
+def _measured(check: NextCheck, text: str) -> bool | None:
+    """From an amount, or a version's tag, given in place of yes or no."""
+    if _ASKS_IF_HELD in check.question:
+        return amounts.memory_is_held(text)
+    if _ASKS_IF_SHM_IS_SHORT in check.question:
+        return amounts.shm_is_short(text)
+    tag = _BUILD_TAG.search(text) if _ASKS_IF_BUILT_WITHOUT in check.question else None
+    return tag[1] == "cpu" if tag else None
 
 
 def _denies(text: str) -> bool:
@@ -95,9 +118,7 @@ def _denies(text: str) -> bool:
 def _memory_is_held(output: str) -> bool | None:
     pairs = [(int(used), int(total)) for used, total in _USED_OF_TOTAL.findall(output)]
     shares = [used / total for used, total in pairs if total]
-    if shares and max(shares) >= _MUCH:
-        return True
-    return False if shares and max(shares) <= _LITTLE else None
+    return amounts.share_is_much(max(shares)) if shares else None
 
 
 def _memory_rises(output: str) -> bool | None:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from kb.facts import Fact, Facts
 from kb.versions import compare, version
 from qa.questions.mentions import TITLES, mentions
+from qa.questions.spelling import respelled
 
 _DENIED = re.compile(
-    r"(?:\bnot|n['\u2019]?t|\binstead of|\brather than) "
+    r"(?:\bnot|\b(?:is|was|are|do|does|did|ai|have)n['\u2019]?t|\binstead of|\brather than) "
     r"(?:(?:on|using|running|an?|the|have|use|in) ){0,3}(?:(?!but\b|it\b|its\b|i\b|im\b)[a-z]+ )?"
     r"(?:[a-z]*\d[\w.]*(?: ?ti)?|windows|linux|ubuntu|wsl)\b",
     re.IGNORECASE,
@@ -19,7 +20,7 @@ _VERSIONED = ("cuda", "cudnn", "tensorflow", "pytorch", "jax", "driver", "python
 
 
 def stated_facts(text: str, known: Sequence[Fact]) -> list[Fact]:
-    text = text[:600]
+    text = respelled(text[:600])
     affirmed = _DENIED.sub(" ", text)
     stated = mentions(affirmed).values
     if not stated and _CORRECTING.search(text) and (bare := _BARE_VERSION.search(affirmed)):

@@ -19,7 +19,7 @@ from qa.language.advice import worded
 from qa.probe.snapshot import split_snapshot
 from qa.questions.ask import answer_question, completed
 from qa.questions.mentions import mentions
-from qa.questions.terms import is_on_topic
+from qa.questions.terms import is_beyond_us, is_on_topic
 from qa.verify.reported import split_report
 
 HELP = (
@@ -34,8 +34,11 @@ _OF_FACTS = re.compile(r"^(?:how(?! \w+ (?:i )?(?:fix|solve))|what|which|explain
 _OWN_TROUBLE = re.compile(r"\b(?:i|im|ive|my|we|our|getting|help|ideas?|fix)\b|error|fail")
 _HOW_IT_ENDED = re.compile(r"\b(?:(?:it|fix|cause|problem) was|fixed it|had to|actually) \w")
 _AMISS = re.compile(r"\b(?:no|not|\w+nt|slow|nan|false|zero|stops?|keeps?|my)\b")
-_OF_THE_ANSWER = re.compile(r"\b(?:that|this|your|did you|the log)\b")
-_DOUBTS = re.compile(r"\bwhy (?:would|should|do you|not|is it|that|this)\b")
+_OF_THE_ANSWER = re.compile(
+    r"\b(?:why|how|what|where|which)\b.*\b(?:that|this|your|did you|the log)\b"
+)
+_DOUBTS = re.compile(r"\bwhy (?:would|should|do you|not|is it|that|this)\b|\bwhy \w+ would\b")
+_TELLING = 0.3  # the share of a signature that makes typed words another error
 _CASE_NOUNS = "case|link|thread|result|issue|post"
 
 
@@ -123,6 +126,8 @@ class Exchange:
     def _typed(self, text: str, reading: Reading) -> Turn:
         state = self._state
         is_open = bool(state.answer and state.answer.causes and not state.solved)
+        if is_open and self._quotes_another_error(text, reading):
+            return self._case.pasted(text, reading)
         turn = self._reply_to_offer(text) or self._request(text)
         if turn is None and is_open:
             turn = self._progress(text)
@@ -137,6 +142,19 @@ class Exchange:
         if is_open and not reading.signed and not named.values:
             turn = self._guessed(text, bool(asks))
         return turn or (self._question(text) if asks else self._statement(text, reading))
+
+    def _quotes_another_error(self, text: str, reading: Reading) -> bool:
+        """As in "ok now it says ...", whose own words would read as news of the fix."""
+        check = self._state.check
+        raised = {h.fault.family for h in reading.hits if h.lines and h.signature.share >= _TELLING}
+        if not raised or wording.is_question(text):
+            return False
+        if check and checks.read_words(check, text) is not None:
+            return False
+        if not wording.tells_of_an_error(text):
+            return False
+        earlier = read(self._state.so_far.report).hits
+        return raised.isdisjoint(hit.fault.family for hit in earlier if hit.lines)
 
     def _guessed(self, text: str, asks: bool) -> Turn | None:
         said = wording.plain(text)
@@ -166,6 +184,10 @@ class Exchange:
         number = None if mentions(text).values else wording.numbered(text, _CASE_NOUNS)
         if not number and re.search(r"\b(?:see|open|read|show|about)\b", wording.plain(text)):
             number = wording.numbered(text, "one")
+        if answer and re.search(rf"\blast (?:{_CASE_NOUNS})\W*$", wording.plain(text)):
+            number = len(answer.cases) or 1
+        if answer and not self._state.check and wording.is_assent(text):
+            request = "thanks"
         if request == "help":
             return Turn("note", HELP)
         if request == "thanks":
@@ -190,9 +212,12 @@ class Exchange:
             against = wording.outcome_in(text) == (meaning != "fixed") or (
                 meaning == "fixed" and (wording.tells_of_elsewhere(text) or "?" in text)
             )
+            against = against or wording.tells_of_what_has_not_happened(text)
             return None if against else self._act(meaning, text)
         if meaning == "why" or (meaning == "skip" and check):
             return self._act(meaning)
+        if meaning == "cases" and (standing := self.standing()) and standing.answer:
+            return explain.all_cases(standing.answer)
         if meaning == "verify":
             return self._case.verify()
         if meaning == "new":
@@ -219,7 +244,8 @@ class Exchange:
         if state.answered and stated is not None and re.search(r"meant?|actually", text, re.I):
             return self._case.checked(state.answered, stated)
         fixed, failed = wording.says_fixed(text), wording.says_not_fixed(text)
-        if wording.is_question(text) and stated is None and not (failed and "how" not in text):
+        is_news = fixed or (failed and "how" not in text)
+        if wording.is_question(text) and stated is None and not is_news:
             return None
         if check and wording.is_unsure(text):
             return self._case.checked(check, None)
@@ -232,7 +258,7 @@ class Exchange:
             return self._case.fixed(text)
         if failed:
             return self._case.not_fixed(text)
-        if stated is not None and not check and not corrects and not is_on_topic(text):
+        if stated is not None and not check and wording.is_bare_reply(text):
             # With no check open, the question in the air is whether the fix worked.
             return self._act("fixed" if stated else "not-fixed", text)
         return None
@@ -268,7 +294,7 @@ class Exchange:
             return self._case.told(text, facts)
         if not (troubled or reading.errors or _AMISS.search(wording.plain(text))):
             turn = self._question(text)  # as typed into a search box: "run tensorflow on cpu"
-            if turn.kind == "lookup":
+            if turn.kind == "lookup" or is_beyond_us(text):
                 return turn
         if is_on_topic(text) or reading.errors:
             return self._case.pasted(text, reading)

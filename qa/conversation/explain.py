@@ -77,12 +77,22 @@ def how_to_check(check: NextCheck) -> Turn:
 
 
 def all_fixes(cause: Cause) -> Turn:
+    lines = [f"The fixes not yet tried for: {cause.summary}", *listed(cause.fixes)]
     return Turn(
         "note",
-        "\n".join([f"The fixes not yet tried for: {cause.summary}", *listed(cause.fixes)]),
+        "\n".join([*lines, "For the next cause, say “none of them worked”."]),
         commands=tuple(fix.command for fix in cause.fixes if fix.command),
         sources=cause.sources,
     )
+
+
+def all_cases(answer: Answer) -> Turn:
+    if not answer.cases:
+        return Turn("note", "The answer cites no past case.")
+    cases = [found.case for found in answer.cases]
+    lines = [f"Case {number}: {case.title or case.url}" for number, case in enumerate(cases, 1)]
+    text = "\n".join([*lines, "Say “case 1” to read how it ended."])
+    return Turn("case", text, sources=tuple(case.url for case in cases))
 
 
 def case_turn(number: int, case: Case, thread: Thread | None) -> Turn:

@@ -18,7 +18,8 @@ from qa.questions.compatibility import check, look_up
 from qa.questions.entries import TOPIC, Part, best_part
 from qa.questions.mentions import FRAMEWORKS, mentions
 from qa.questions.reply import Passage, Reply, listed
-from qa.questions.terms import is_on_topic
+from qa.questions.spelling import respelled
+from qa.questions.terms import is_beyond_us, is_on_topic
 
 UNKNOWN = (
     "I do not know: nothing in the tables, the catalogue or the past cases answers that. "
@@ -41,11 +42,14 @@ def answer_question(
     known: Mapping[str, str] | None = None,
 ) -> Reply:
     """`known` holds the facts of the case at hand, if there is one."""
-    question = " ".join(text[:_LONGEST].split())
+    question = " ".join(respelled(text[:_LONGEST]).split())
     if not question:
         raise InputError("The question is empty.")
     if code := explain_code(question):
         return _with_usual_causes(code, question)
+    if is_beyond_us(question) and not (asked := read(question)).signed:
+        own = tuple(audience for audience in audiences if audience != PUBLIC)
+        return _from_cases(asked, knowledge, own)
     named = mentions(question)
     if named.unknown_gpu and named.values:
         return look_up(question)
@@ -71,10 +75,7 @@ def answer_question(
     # The question has words of its own, but two versions in it are still worth a verdict.
     if len(named.values.keys() - {"os"}) > 1 and (reply := look_up(question)).known:
         return replace(reply, text=f"I can speak only for the versions. {reply.text}")
-    if passages := _passages(reading, knowledge, audiences, _ENOUGH_ALONE):
-        opening = "The catalogue has no entry for that. These past cases come nearest:"
-        return _quoting(Reply(opening), passages)
-    return Reply(UNKNOWN, known=False)
+    return _from_cases(reading, knowledge, audiences)
 
 
 def completed(text: str, earlier: str) -> str:
@@ -115,6 +116,15 @@ def _with_usual_causes(code: Reply, question: str) -> Reply:
     causes = list(dict.fromkeys(f"- {fill(fault.summary)}" for fault in faults))[:3]
     lines = [code.text, "Its usual causes:", *causes, "Paste the log, and I can tell which."]
     return Reply("\n".join(lines), sources=(*code.sources, *faults[0].sources), fault=faults[0].id)
+
+
+def _from_cases(
+    reading: Reading, knowledge: KnowledgeBase | None, audiences: tuple[str, ...]
+) -> Reply:
+    if audiences and (passages := _passages(reading, knowledge, audiences, _ENOUGH_ALONE)):
+        opening = "The catalogue has no entry for that. These past cases come nearest:"
+        return _quoting(Reply(opening), passages)
+    return Reply(UNKNOWN, known=False)
 
 
 def _from_catalogue(part: Part, reading: Reading) -> Reply:

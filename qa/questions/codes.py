@@ -15,6 +15,8 @@ _NUMBERED = re.compile(
     rf"({_LIBRARY})\b)",
     re.IGNORECASE,
 )
+_MORE_XIDS = re.compile(r"\bxid ?\d+((?:(?:,| and| or| vs) \d{1,3}\b(?!\.\d| times))+)", re.I)
+_MOST_XIDS = 4
 _BLAME = {
     "application": "The program is usually at fault, not the card.",
     "driver": "The driver is usually at fault.",
@@ -29,7 +31,11 @@ def explain_code(question: str) -> Reply | None:
     """None if the question names no code."""
     question = question[:600]
     if numbers := xid_numbers(re.sub(r"(?i)\bxid[-_#]?(?=\d)", "xid ", question)):
-        return _xid(numbers[0])
+        listed = _MORE_XIDS.search(question)
+        numbers += re.findall(r"\d+", listed[1]) if listed else []
+        each = [_xid(number) for number in list(dict.fromkeys(numbers))[:_MOST_XIDS]]
+        sources = tuple(dict.fromkeys(source for reply in each for source in reply.sources))
+        return Reply("\n".join(r.text for r in each), any(r.known for r in each), sources=sources)
     found = code_rows(question)
     if not found:
         numbered = _NUMBERED.search(question)

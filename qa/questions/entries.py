@@ -17,7 +17,8 @@ from kb.reading import Reading
 from kb.toml import read_toml
 from qa.causes import suitable_fixes
 from qa.questions.mentions import is_value
-from qa.questions.terms import is_on_topic, terms
+from qa.questions.spelling import is_slip
+from qa.questions.terms import is_about_gpus, terms
 
 TOPIC = ""  # the family of an entry that is no fault
 
@@ -45,7 +46,10 @@ _LIGHT = frozenset(
         possible correct good normal safe worry bad quick simple easy fast exact"""
     )
 )
+# Many entries have these, and none is about them.
+_EVERYWHERE = frozenset(terms("tensor kernel batch model python install build image layer data"))
 _LIGHT_WEIGHT = 0.8
+_LONG_WORD = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,7 @@ def best_part(question: str, reading: Reading, knowledge: KnowledgeBase | None) 
     """None unless one both holds the question's words and is near to it in meaning."""
     parts, rarity = _index(reading.catalogue)
     weights = _weights(question, rarity)
-    if weights.keys() <= _LIGHT:
+    if weights.keys() <= _LIGHT | _EVERYWHERE:
         return None
     hits = sorted((hit for hit in reading.hits if hit.lines), key=lambda hit: hit.signature.share)
     signed = {name: h.signature.share for h in hits for name in (h.fault.id, h.fault.family)}
@@ -90,13 +94,13 @@ def best_part(question: str, reading: Reading, knowledge: KnowledgeBase | None) 
     # An embedder makes nothing of a variable's name, which its exact match settles anyway.
     if shortlist and knowledge and not all("_" in term for term in weights.keys() - _LIGHT):
         shortlist = _by_meaning(question, shortlist, knowledge)
-    needed = _ANSWERS if is_on_topic(question) else _ANSWERS_OFF_TOPIC
+    needed = _ANSWERS if reading.signed or is_about_gpus(question) else _ANSWERS_OFF_TOPIC
     enough = [match for match in shortlist if (3 * match.score + match.coverage) / 4 >= needed]
     return max(enough, key=preference).part if enough else None
 
 
 def _weights(question: str, rarity: Mapping[str, float]) -> dict[str, float]:
-    said, unseen = terms(question), max(rarity.values())
+    said, unseen = [_known(term, rarity) for term in terms(question)], max(rarity.values())
     names = [term for term in said if "_" in term and term in rarity]
     pieces = {piece for name in names for piece in terms(name)} - set(names)
     return {
@@ -104,6 +108,13 @@ def _weights(question: str, rarity: Mapping[str, float]) -> dict[str, float]:
         for term in said
         if term not in pieces
     }
+
+
+def _known(term: str, rarity: Mapping[str, float]) -> str:
+    """The catalogue's word for a long one that is mistyped."""
+    if term in rarity or len(term) < _LONG_WORD or not term.isalpha():
+        return term
+    return min((word for word in rarity if is_slip(term, word)), default=term)
 
 
 def _by_words(part: Part, weights: Mapping[str, float], rarity: Mapping[str, float]) -> Match:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from kb.compat.gpus import gpus_named
+from qa.questions.spelling import respelled
 from qa.questions.terms import terms
 
 TITLES = {
@@ -37,6 +38,7 @@ _GAP = (
     r"[ =:(-]{0,3}[vr]?"
 )
 _VERSION = r"(\d{1,3}(?:\.\d{1,3}){0,3})(?:\.x)?(?![\da-z%]|\.\d| ?[gm]i?b\b)"
+_DECIMAL_COMMA = re.compile(r"(?:(?<=[a-z ]\d)|(?<=[a-z ]\d\d)),(?=\d\d?\b(?![.,]\d))")
 _OTHER_FORMS = (
     ("driver", r"\br?([3-6]\d\d(?:\.\d{1,3}){0,2}) (?:series |nvidia )?drivers?\b"),
     ("driver", r"\b(?:r|nvidia-)([3-6]\d\d)\b"),
@@ -69,7 +71,8 @@ _OF_VERSIONS = frozenset(
         toolkit tensorflow pytorch jax cuda cudnn driver python gcc compiler fine good drop added
         able possible together combination x v series against expect vs family number upgrade
         downgrade plus currently anymore longer laptop machine box server actually sorry btw meant
-        rather instead oh wait typo fyi setup stack system os choose download play nice handle"""
+        rather instead oh wait typo fyi setup stack system os choose download play nice handle
+        thank"""
     )
 )
 _VALUE = re.compile(r"(?:rtx|gtx|gb|gh|[a-z])?\d+(?:ti|gb|s|x)?$")
@@ -107,11 +110,13 @@ def is_value(term: str) -> bool:
 
 
 def mentions(text: str) -> Mentions:
-    text = " ".join(text[:600].lower().split())
+    text = " ".join(respelled(text[:600].lower()).split())
+    text = _DECIMAL_COMMA.sub(".", text)
     values, topics, rest = {}, set(), text
     for name, spelling in _SPELLINGS.items():
         pattern = rf"(?<![a-z_.])(?:{spelling})"
-        if found := re.search(pattern + _GAP + _VERSION, rest):
+        found = re.search(pattern + _GAP + _VERSION, rest)
+        if found := found or _version_before(spelling, rest):
             values[name], rest = found[1], rest.replace(found[0], " ")
         if found or re.search(pattern + r"(?![a-z_])", rest):
             topics.add(name)
@@ -139,3 +144,9 @@ def mentions(text: str) -> Mentions:
         stranger[0].upper() if stranger else None,
         others,
     )
+
+
+def _version_before(spelling: str, text: str) -> re.Match[str] | None:
+    """ "On 11.8 CUDA"; but in "torch 2.1 CUDA version?" the number is the word's before it."""
+    lead = r"(?:^|(?<=\bon )|(?<=\bhave )|(?<=\bwith )|(?<=\busing )|(?<=\bits )|(?<=\bthe ))"
+    return re.search(rf"{lead}(\d\d?(?:\.\d\d?){{1,2}}) (?:{spelling})(?![a-z_])", text)

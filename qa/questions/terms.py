@@ -56,6 +56,13 @@ _ON_TOPIC = re.compile(
     r"|dataloader|epoch|training|nsight|fabric manager|compute capab|device|b?f(?:p|loat)?16"
     r"|precision|iommu|libdevice|zlibwapi"
 )
+_OF_ANY_PROGRAM = re.compile(r"(?:py)?torch|tensor(?:flow|s)?\b|keras|batch|epoch|training|kernel")
+# Prices, tastes, speeds and news: the tables would answer with versions, as if that had been asked.
+_BEYOND_US = re.compile(
+    r"\b(?:prices?|costs?|cheap\w*|buy|worth it|gaming|watts?|release date|changelog"
+    r"|(?:faster|better) than|(?:is|are) (?:faster|better)|best (?:gpu|card|laptop)s?"
+    r"|what.?s new|what is new|when (?:is|was|does|did|will) .{1,40}(?:released?|out))\b"
+)
 
 
 def terms(text: str) -> list[str]:
@@ -70,6 +77,16 @@ def terms(text: str) -> list[str]:
 
 def is_on_topic(text: str) -> bool:
     return _ON_TOPIC.search(text[:2000].lower()) is not None
+
+
+def is_about_gpus(text: str) -> bool:
+    """On topic by more than a word that any question on machine learning has."""
+    rest = _OF_ANY_PROGRAM.sub(" ", text[:2000].lower())
+    return is_on_topic(rest) or "gpu" in terms(rest)
+
+
+def is_beyond_us(text: str) -> bool:
+    return _BEYOND_US.search(text[:600].lower()) is not None
 
 
 @lru_cache(maxsize=20_000)

@@ -75,6 +75,9 @@ def test_in_a_terminal_a_paste_is_one_message_and_the_chat_resumes(home):
         chat.expect_exact("why?")
         chat.send("\r")
         chat.expect_exact("For it:")
+        types(chat, "\x12wh", "reverse-i-search")  # Ctrl-R
+        chat.send("\r\r")  # takes the match, then sends it
+        chat.expect_exact("For it:")
         types(chat, "exit\r", "gpuqa chat --id")
 
     history = "".join(path.read_text() for path in home.rglob("chat-history*"))

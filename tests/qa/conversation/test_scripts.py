@@ -76,6 +76,19 @@ def test_a_fix_that_fails_leads_to_a_new_error(user):
     assert turn.report.splitlines()[turn.answer.error.line - 1] == TWO_DEVICES
 
 
+def test_a_new_error_typed_into_a_sentence_is_no_success(user):
+    said = "ok now it says CUDA driver version is insufficient for CUDA runtime version"
+
+    assert first(user.says(BARE_OOM, said)) == "driver-too-old"
+
+
+def test_the_cases_are_listed_and_the_last_is_opened(user):
+    urls = tuple(found.case.url for found in user.says(CUDNN).answer.cases)
+
+    assert user.says("anyone else had this?").sources == urls
+    assert user.says("the last case").sources == urls[-1:]
+
+
 def test_an_unrelated_error_is_not_buried_under_the_first(user):
     assert first(user.says(MISMATCH, TWO_DEVICES)) == "device-placement"
 
@@ -333,3 +346,7 @@ def test_a_verification_run_elsewhere_is_pasted_and_shown_as_reported(user):
     assert turn.changes[0].startswith("Your verification: Confirmed")
     assert turn.answer.causes[0].proofs[0].startswith("confirmed as reported")
     assert turn.report == CUDNN
+
+
+def test_persistence_mode_is_no_error_that_persists(user):
+    assert user.says("what is persistence mode").kind in ("lookup", "unknown")
