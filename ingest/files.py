@@ -45,16 +45,24 @@ class File:
     def is_empty(self) -> bool:
         return not self._first_bytes.strip(b" \t\r\n\xef\xbb\xbf")
 
-    def text(self) -> str:
+    def data(self) -> bytes:
         with self.open() as stream:
             data = stream.read(_LARGEST_WHOLE + 1)
         if len(data) > _LARGEST_WHOLE:
             raise InputError(f"It is over {_LARGEST_WHOLE >> 20} MB, too large for one page.")
-        return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+        return data
+
+    def text(self) -> str:
+        return decode_text(self.data()).replace("\r\n", "\n").replace("\r", "\n")
 
     def lines(self) -> Iterator[str]:
         with self.open() as stream:
-            yield from io.TextIOWrapper(stream, encoding_of(self._first_bytes), errors="replace")
+            text = io.TextIOWrapper(stream, encoding_of(self._first_bytes), errors="replace")
+            while line := text.readline(_LARGEST_WHOLE + 1):
+                if len(line) > _LARGEST_WHOLE:
+                    limit = _LARGEST_WHOLE >> 20
+                    raise InputError(f"A line is over {limit} MB. Write one thread on each line.")
+                yield line
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -5,14 +5,27 @@ from html.parser import HTMLParser
 
 _PARAGRAPHS = frozenset("p div ul ol table h1 h2 h3 h4 h5 h6 hr details summary".split())
 _UNSEEN = frozenset(["script", "style", "svg", "template"])
+_FEW_OPEN_ENDS = 20
 
 
 def markdown_of(html: str) -> str:
     converter = _Converter()
     # The standard parser stops at a "<![" that opens no section it knows.
-    converter.feed(html.replace("<![", "&lt;!["))
+    converter.feed(without_open_ends(html).replace("<![", "&lt;!["))
     converter.close()
     return converter.markdown()
+
+
+def without_open_ends(html: str) -> str:
+    """Tags and comments that never close, as the text that the standard parser takes them for.
+
+    It finds that out by searching the rest of the page again for each one.
+    """
+    for opening, closing in (("<", ">"), ("<!--", "-->")):
+        end = html.rfind(closing) + 1
+        if html.count(opening, end) > _FEW_OPEN_ENDS:
+            html = html[:end] + html[end:].replace(opening, f"&lt;{opening[1:]}")
+    return html
 
 
 class _Converter(HTMLParser):

@@ -14,13 +14,17 @@ from kb.printable import printable
 ORDER = 90
 
 _DOCUMENTS = {"%PDF": "a PDF", "{\\rtf": "RTF", "<?xml": "XML, but no Posts.xml"}
+_MOST_LINES = 2_000_000
 
 
 def read_file(file: File, job: Job) -> Iterable[Item]:
     for start, kind in _DOCUMENTS.items():
         if file.head.startswith(start):
             raise InputError(f"It is {kind}. Save it as text, Markdown or HTML.")
-    text = unicodedata.normalize("NFC", printable(file.text())).replace("\xa0", " ")
+    text = file.text()
+    if text.count("\n") > _MOST_LINES:
+        raise InputError(f"It has over {_MOST_LINES:,} lines, too many for a thread or a runbook.")
+    text = unicodedata.normalize("NFC", printable(text)).replace("\xa0", " ")
     thread = thread_of(text)
     has_speakers = any(post.author for post in thread.posts) or thread.is_copy
     sections = None if has_speakers else sections_of(text, file.path.name.partition(".")[0])

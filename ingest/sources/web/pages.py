@@ -68,8 +68,7 @@ def _why_no_thread(page: Page) -> str | None:
 
 def _unpacked(file: File) -> Page:
     """A browser's "single file" is a MIME message, whose first part is the page."""
-    with file.open() as stream:
-        message = email.message_from_bytes(stream.read(), policy=email.policy.default)
+    message = email.message_from_bytes(file.data(), policy=email.policy.default)
     for part in message.walk():
         if part.get_content_type() == "text/html":
             data = part.get_payload(decode=True)
