@@ -27,6 +27,10 @@ def encoding_of(data: bytes) -> str:
         if data.startswith(bom):
             return encoding
     sample = data[:_SAMPLE]
+    for top, encoding in ((3, "utf-32-le"), (0, "utf-32-be")):
+        zeros = sample[top::4] + sample[2 if top else 1 : 16 : 4]
+        if len(sample) >= 16 and not any(zeros) and all(sample[3 - top : 16 : 4]):
+            return encoding
     for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
         if sample[offset::2].count(0) > len(sample) * 0.35 > 7 * sample[1 - offset :: 2].count(0):
             return encoding

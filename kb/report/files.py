@@ -21,6 +21,7 @@ _ARCHIVES = (b"PK\x03\x04", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\
 
 def read_log_file(path: Path) -> str:
     try:
+        _require_size(path.stat().st_size)
         with path.open("rb") as stream:
             return read_log(stream)
     except OSError as error:
@@ -39,6 +40,8 @@ def read_log(source: IO[bytes] | bytes) -> str:
         return screenshot_text(_whole(head, blocks))
     if head.startswith((*_ARCHIVES, _GZIP)) or head[257:263] in (b"ustar\0", b"ustar "):
         raise InputError("This is an archive. Unpack it, and give the log that is in it.")
+    if _has_utf16_appended(head):
+        head, blocks = head.replace(b"\0", b""), (block.replace(b"\0", b"") for block in blocks)
     encoding = encoding_of(head)
     if _is_notebook(head[:4000].decode(encoding, errors="replace")):
         from kb.report.notebook import notebook_text
@@ -53,6 +56,13 @@ def read_log(source: IO[bytes] | bytes) -> str:
     if encoding != "utf-8":
         every = (text.encode() for text in codecs.iterdecode(every, encoding, errors="replace"))
     return thin(every)
+
+
+def _has_utf16_appended(head: bytes) -> bool:
+    """PowerShell's `>>` adds UTF-16 to a file of any encoding. Without its zeros, that is ASCII."""
+    at = head.find(b"\0")
+    added = head[at - 1 : at + 15]
+    return at > 4 and head[at - 2 : at - 1] == b"\n" and all(added[::2]) and added[1::2] == bytes(8)
 
 
 def _is_notebook(start: str) -> bool:
@@ -82,10 +92,14 @@ def _unpacked(stream: IO[bytes]) -> Iterator[bytes]:
     size = 0
     for block in _gunzipped(blocks) if first.startswith(_GZIP) else blocks:
         size += len(block)
-        if size > MAX_LOG_BYTES:
-            limit = MAX_LOG_BYTES >> 30
-            raise InputError(f"The log is over the limit of {limit} GB. Give its last part.")
+        _require_size(size)
         yield block
+
+
+def _require_size(size: int) -> None:
+    if size > MAX_LOG_BYTES:
+        limit = MAX_LOG_BYTES >> 30
+        raise InputError(f"The log is over the limit of {limit} GB. Give its last part.")
 
 
 class _Counted(io.RawIOBase):

@@ -1,6 +1,7 @@
 """Limits on a log. docs/logs.md states them."""
 
 MAX_LOG_BYTES = 4 << 30  # after decompression
+MAX_LOG_LINES = 100_000_000  # a thinned log still holds one character for each
 MAX_EXPANSION = 600  # gzip reaches 1,000 on nothing but one byte; a repetitive log, about 100
 MAX_DOCUMENT_BYTES = 200 << 20  # a notebook or a screenshot, which cannot be streamed
 MAX_PIXELS = 50_000_000

@@ -13,6 +13,10 @@ def notebook_text(document: str) -> str:
             output for cell in json.loads(document)["cells"] for output in cell.get("outputs", ())
         ]
         text = "\n".join(part.rstrip("\n") for output in outputs for part in _printed(output))
+    except MemoryError as error:
+        raise InputError(
+            "This notebook does not fit in memory. Paste the cell's output."
+        ) from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"This notebook is damaged ({error!r}). Paste the cell's output."

@@ -7,6 +7,7 @@ from kb.report.limits import MAX_PIXELS
 
 _ENLARGE_BELOW = 2600  # pixels across; Tesseract misreads text at a screen's size
 _SECONDS = 120
+_TOO_LARGE = f"The picture is over the limit of {MAX_PIXELS:,} pixels."
 
 
 def screenshot_text(data: bytes) -> str:
@@ -21,9 +22,11 @@ def screenshot_text(data: bytes) -> str:
     try:
         with Image.open(io.BytesIO(data)) as picture:
             if picture.width * picture.height > MAX_PIXELS:
-                raise InputError(f"The picture is over the limit of {MAX_PIXELS:,} pixels.")
+                raise InputError(_TOO_LARGE)
             grey = picture.convert("L")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise InputError(_TOO_LARGE) from error
+    except (OSError, ValueError, SyntaxError) as error:
         raise InputError("The picture is damaged. Paste the error as text.") from error
     if ImageStat.Stat(grey).mean[0] < 128:
         grey = ImageOps.invert(grey)

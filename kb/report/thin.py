@@ -7,7 +7,8 @@ from typing import Any
 
 import re2
 
-from kb.report.limits import MAX_LINE
+from kb.errors import InputError
+from kb.report.limits import MAX_LINE, MAX_LOG_LINES
 
 _HEAD, _TAIL, _AROUND = 200, 300, 3
 _MOST_STRONG, _MOST_WEAK = 1200, 600
@@ -76,6 +77,8 @@ def thin(blocks: Iterable[bytes]) -> str:
                 (start + i, number): _shortened(lines[i]) for i in indexes if 0 <= i < len(lines)
             }
         start += block.count(b"\n")
+        if start > MAX_LOG_LINES:
+            raise InputError(f"The log has over {MAX_LOG_LINES:,} lines. Give its last part.")
         tail.append((start, number, block))
     for end, number, block in tail:
         for back, line in enumerate(block.rsplit(b"\n", _TAIL)[:0:-1] or [block]):
