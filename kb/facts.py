@@ -27,10 +27,11 @@ class Facts:
 
     def __init__(self, facts: Iterable[Fact] = ()) -> None:
         self._by_name: dict[str, list[Fact]] = {}
+        distinct: dict[tuple[str, str], Fact] = {}
         for fact in sorted(facts, key=_distrust):
-            known = self._by_name.setdefault(fact.name, [])
-            if all(other.value != fact.value for other in known):
-                known.append(fact)
+            distinct.setdefault((fact.name, fact.value), fact)
+        for fact in distinct.values():
+            self._by_name.setdefault(fact.name, []).append(fact)
 
     def __iter__(self) -> Iterator[Fact]:
         return (fact for known in self._by_name.values() for fact in known)

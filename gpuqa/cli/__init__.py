@@ -71,6 +71,9 @@ def main() -> None:
     except GpuqaError as error:
         notice(f"gpuqa: {error}")
         sys.exit(1)
+    except MemoryError:
+        notice("gpuqa: Out of memory. Give it less input at a time, or raise `ulimit -v`.")
+        sys.exit(1)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -87,7 +87,10 @@ def unwrapped(lines: Sequence[Numbered]) -> list[Numbered]:
     gaps = [_gap(above, below, width) for above, below in pairwise(lines)]
     cut, broken = gaps.count(""), gaps.count(" ")
     # In any text one line is the longest, so it takes a telling width, or several lines, to know.
-    sentence = any(len(text) == width and text[-1] in ".!?:" for _, text in lines)
+    sentence = any(
+        len(text) == width and _looks_meant(text[-1], following[:1])
+        for (_, text), (_, following) in pairwise([*lines, (0, "")])
+    )
     cut_at_the_edge = cut >= max(broken, 1 if width in _TERMINAL_WIDTHS and not sentence else 2)
     if not cut_at_the_edge and (cut + broken < 2 or width > _TERMINAL_WIDTHS[-1]):
         return list(lines)
@@ -98,6 +101,11 @@ def unwrapped(lines: Sequence[Numbered]) -> list[Numbered]:
         else:
             joined[-1][1].extend((gap if cut_at_the_edge else " ", text))
     return [(number, "".join(parts)) for number, parts in joined]
+
+
+def _looks_meant(before: str, after: str) -> bool:
+    """Whether a break between two characters is likelier the writer's than a terminal's."""
+    return before in ".!?:" or (before.islower() and after.isupper())
 
 
 def _gap(above: Numbered, below: Numbered, width: int) -> str | None:

@@ -11,7 +11,7 @@ from kb.errors import InputError
 from kb.tickets.columns import TEXT_ROLES, Columns, Named, recognise, require_named, unsure
 from kb.tickets.comments import Said, said_in
 from kb.tickets.fields import Undated, ticket_of
-from kb.tickets.limits import MOST_TICKETS
+from kb.tickets.limits import MOST_JSON_PARTS, MOST_TICKETS, SPLIT_IT
 from kb.tickets.table import SUBJECTS_ONLY, is_long_text
 from kb.tickets.ticket import Attachment, Ticket, Visibility
 
@@ -88,6 +88,8 @@ def json_items(text: str, replies: list[dict[str, Any]] | None = None) -> Iterat
 
     `replies` gains what stood around each array of tickets.
     """
+    if sum(map(text.count, "{[\n")) > MOST_JSON_PARTS:
+        raise InputError(f"It has over {MOST_JSON_PARTS:,} lines, objects and arrays. {SPLIT_IT}")
     replies = [] if replies is None else replies
     first = text.lstrip("\ufeff \t\r\n").partition("\n")[0].strip()
     if first.startswith("[") or first.endswith(("{", "[")):

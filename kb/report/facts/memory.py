@@ -1,7 +1,7 @@
 """The arithmetic of an out-of-memory message: who holds the card's memory."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from kb.facts import Fact
 from kb.report.facts.scan import Scanner
@@ -60,7 +60,7 @@ def _growth(scanner: Scanner) -> Iterator[Fact]:
     for found, line in scanner.find(_LOGGED_USE):
         series.setdefault(found[1], []).append((float(found[2]), line.number))
     for points in series.values():
-        amounts = [amount for amount, _ in points]
+        amounts = [amount for amount, _ in groupby(amount for amount, _ in points)]  # ranks repeat
         rising = all(earlier < later for earlier, later in pairwise(amounts))
         if len(amounts) >= 4 and rising and amounts[-1] > 1.2 * amounts[1]:
             growth = f"from {amounts[0]:g} to {amounts[-1]:g}"

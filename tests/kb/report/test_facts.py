@@ -118,3 +118,15 @@ def test_a_managed_cluster_is_kubernetes(service):
     facts = parse_report(f"We train on {service}, and it fails").facts
 
     assert [fact.value for fact in facts if fact.name == "container"] == ["kubernetes"]
+
+
+def test_a_line_that_happens_to_fill_a_terminal_keeps_the_next_lines_fact():
+    error = "RuntimeError: CUDA error: an illegal memory access was encountered".rjust(80, "x")
+
+    assert facts_of(f"{error}\nPyTorch 0.4.0").get("pytorch") == "0.4.0"
+
+
+def test_memory_grows_though_each_rank_prints_the_same_figure():
+    steps = (f"[rank{rank}]: memory: {used}" for used in (900, 1400, 2100, 3300) for rank in (0, 1))
+
+    assert facts_of("\n".join(steps)).get("memory.growth") == "from 900 to 3300"

@@ -155,3 +155,8 @@ def test_the_row_after_any_damage_is_read_or_the_damage_is_reported(damage):
     queue = queue_of(f"{HEADER}A-1,x,{damage}\nA-2,y,z\n")
 
     assert queue.tickets[-1].id == "A-2" or "read as one row" in queue.tickets[-1].problems[0]
+
+
+def test_json_of_too_many_parts_is_refused_before_it_is_parsed():
+    with pytest.raises(InputError, match="over 10,000,000 lines, objects and arrays"):
+        parse_queue(b"[" + b"{}," * limits.MOST_JSON_PARTS + b"{}]", "queue.json")
