@@ -72,7 +72,8 @@ def _each(tickets: Sequence[Ticket], knowledge: KnowledgeBase, count: int) -> It
         return
     with suppress(StoreError):  # each answer then says so
         knowledge.prepare()  # once, before the workers would each index the starter cases
-    with ThreadPoolExecutor(count) as threads, closing(Workers(knowledge, count)) as workers:
+    workers = Workers(knowledge, count)
+    with ThreadPoolExecutor(workers.threads) as threads, closing(workers):
         yield from threads.map(partial(_triaged, find=workers.finding), tickets)
 
 

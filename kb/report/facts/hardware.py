@@ -44,7 +44,7 @@ _VENDORS = (
     ),
     (
         "intel",
-        r"\bxpu (?:out of|device|backend)|\bxpu:\d|\bintel\W{0,4} (?:arc|gpu)|\barc [ab]\d{3}"
+        r"\bxpu (?:out of|device|backend)|\bxpu:\d|\bintel[^\w\n]{0,4} (?:arc|gpu)|\barc [ab]\d{3}"
         r"|level.zero|\bur_result_error|\bpi_error",
     ),
     (

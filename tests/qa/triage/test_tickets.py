@@ -208,9 +208,11 @@ def test_an_empty_or_breaking_ticket_keeps_its_row(known, monkeypatch):
 def test_workers_change_no_answer_even_if_they_die(known, monkeypatch, dead):
     tickets = [
         ticket(text, Comment("é\udc80", "internal")) for text in (MISMATCH, VAGUE, "", OFF_THE_BUS)
-    ]
-    alone, asked, answered = run(known, *tickets), workers._asked, []
-    monkeypatch.setattr(workers, "_asked", lambda *a: answered.append(found := asked(*a)) or found)
+    ] * 5
+    alone, asked, answered = run(known, *tickets), workers._Worker.finding, []
+    monkeypatch.setattr(
+        workers._Worker, "finding", lambda *a: answered.append(found := asked(*a)) or found
+    )
     if dead:
         monkeypatch.setattr(workers, "_START", "pass")
 
