@@ -35,7 +35,8 @@ _TAG = Screened(
     r"</?(?:p|pre|code|br|li|ul|ol|b|i|em|strong|blockquote|div|span|h\d|hr|a|img|details|summary)"
     r"(?: [a-z-]+=[^<>]{0,600})? ?/?>"
 )
-_MARKDOWN_ESCAPE = Screened(r"(?<=[A-Za-z])\\(?=_[A-Z])")  # CUDNN\_STATUS, but not torch\_dynamo
+# As in "**\*" and CUDNN\_STATUS, but not torch\_dynamo.
+_MARKDOWN_ESCAPE = Screened(r"\\(?:(?<=[A-Za-z]\\)(?=_[A-Z])|(?=[\[\]{}*|!]))")
 _LOST_ESCAPE = Screened(r"(?:\\x1b|\\033|\^\[|\ufffd)\[[\d;]{0,20}m")
 _PROGRESS_BAR = Screened(r"^.{0,80}?\d%\|.{0,200}?\| ?\S{1,40} \[[^\]]{0,200}\]")
 _COUNTER = Screened(r"^.{0,80}?\dit \[\d[\d:]{4,8}, [^\]]{0,200}\]")  # tqdm with no total

@@ -8,7 +8,7 @@ from kb.tickets.pages import html_text
 _BLOCK = re.compile(r"(?<![{\\])\{(code|noformat)(?::[^{}\n]{0,200})?\}")
 _DECORATION = Screened(
     r"\{(?:quote|color|panel)(?::[^{}\n]{0,200})?\}|\{[*_+-]\}|^(?:h[1-6]|bq)\. "
-    r"|\[~[\w:.@-]{1,100}\]|\[\^[^\]\n]{1,200}\]"
+    r"|\[~[\w:.@-]{1,100}\]|\[\^[^\]\n]{1,200}\.\w{1,8}\]"  # a file; "[^1]" is a footnote
     r"|![^!\s][^!\n|]{0,200}\.(?:png|jpe?g|gif)(?:\|[^!\n]{0,100})?!",
     re.MULTILINE,
 )

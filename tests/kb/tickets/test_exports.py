@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kb.errors import InputError
+from kb.report.report import parse_report
 from kb.tickets.dates import read_date, read_dates
 from kb.tickets.markup import plain_text
 from kb.tickets.read import parse_queue
@@ -284,3 +285,18 @@ def test_no_text_breaks_the_reading_of_a_date(text):
     date = read_date(text)
 
     assert date is None or (date.tzinfo is None and date.year > 1900)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"make: **\* \[runtest\] Error 1",
+        "It gives 37 tokens a second[^11]",
+        "re.sub('[^a-z]', '', s)",
+    ],
+)
+def test_a_cell_reads_as_the_same_text_pasted_does(text):
+    in_a_cell, pasted = (parse_report(one).lines for one in (plain_text(text), text))
+
+    assert in_a_cell == pasted
+    assert pasted[0].text == text.replace("\\", "")
