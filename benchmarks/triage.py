@@ -90,7 +90,9 @@ def compare(
         "same_causes_as_processes": sum(triaged[at] == found for at, found in asked.items()),
         "calls": len(called),
         "same_causes_as_calls": sum(ours == theirs for ours, theirs in pairs),
-        "differing": [number for number, (ours, theirs) in enumerate(pairs) if ours != theirs],
+        "differing": sorted(
+            {at for at, found in (*asked.items(), *enumerate(called)) if triaged[at] != found}
+        ),
     }
 
 

@@ -37,7 +37,7 @@ def encoding_of(data: bytes) -> str:
     if len(_BINARY.findall(sample)) > len(sample) * 0.03:
         raise InputError("This is binary data, not text. Give the error message or the log.")
     text = data.decode("utf-8", errors="replace")
-    broken = text.count("\ufffd")
+    broken = text.count("\ufffd") - data.count("\ufffd".encode())  # less those that were written
     if broken * 2 <= len(text) - len(text.encode("ascii", "ignore")):
         return "utf-8"
     # Chinese characters come as runs of high bytes; western accents and quotes stand alone.

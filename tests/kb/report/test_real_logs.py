@@ -182,3 +182,8 @@ def test_a_sentence_that_happens_to_fill_a_terminals_width_is_not_joined():
     answer = diagnose(f"{sentence}\nlibcudnn.so.8: cannot open shared object file")
 
     assert answer.error.line == 2
+
+
+@pytest.mark.parametrize("text", ["\ufffd[32mEpoch 1\ufffd[0m", "caf\ufffd \ufffd\ufffd\ufffd é"])
+def test_utf8_that_holds_replacement_characters_is_still_utf8(text):
+    assert read_log(text.encode()) == text
