@@ -1,6 +1,6 @@
 """Writing entries: only what changed, a batch to a transaction, embedding outside of it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 
 from kb.cases import Entry
@@ -15,6 +15,7 @@ from kb.store.tables import other_model
 from kb.urls import canonical_url
 
 BATCH_CHUNKS = 256
+_FEEDBACK_FORM = ("embedded-form", "feedback")  # the kind and key of a record
 
 
 class Indexer:
@@ -25,6 +26,17 @@ class Indexer:
 
     def add(self, entries: Iterable[Entry]) -> Counts:
         return sum(map(self._add_batch, _batches(entries)), Counts())
+
+    def renew_feedback(self) -> None:
+        """Feedback that was embedded in an earlier form would weigh less on a like report."""
+        store = self._store
+        if store.records.get(*_FEEDBACK_FORM) == FORM or not store.versions(source="feedback"):
+            return
+        with store.records.lock("feedback vectors", wait=False) as held:
+            if held and self._model and self._model.load():
+                for indexed in store.load(store.versions(source="feedback")):
+                    self.add([indexed.entry])
+                store.records.put(*_FEEDBACK_FORM, FORM)
 
     def fill(self, advance: Callable[[int], None]) -> None:
         while self._model and (waiting := self._store.unembedded(BATCH_CHUNKS)):
@@ -60,24 +72,30 @@ class Indexer:
         if self._model and self._model.name == DEFAULT_MODEL:
             known |= _shipped_vectors(changed)
         texts = (text for indexed in changed for text in indexed.entry.chunks)
-        known |= self._embed(text for text in texts if text not in known)
+        # A team's label must weigh in full on a like report, so its problem is embedded as one.
+        labelled = (one.entry for one in changed if one.entry.case.labelled_by == "team")
+        problems = {text for entry in labelled for text in entry.chunks[:1]}
+        wanted = (text for text in texts if text not in known or text in problems)
+        known |= self._embed(wanted, questions=problems)
         batch = [replace(one, vectors=tuple(map(known.get, one.entry.chunks))) for one in changed]
         model = self._model.name if self._model else self._store.model()
         return unchanged + self._store.put(batch, model)
 
-    def _embed(self, texts: Iterable[str]) -> dict[str, Vector]:
+    def _embed(self, texts: Iterable[str], questions: Container[str] = ()) -> dict[str, Vector]:
         distinct = list(dict.fromkeys(texts))
         if not distinct or self._model is None:
             return {}
         if (stored := self._store.model()) and stored != self._model.name:
             raise StoreError(other_model(stored, self._model.name))
-        vectors = self._model.embed([*map(self._model.passage, distinct)], bulk=self._bulk)
+        model = self._model
+        forms = [model.question(t) if t in questions else model.passage(t) for t in distinct]
+        vectors = model.embed(forms, bulk=self._bulk)
         return {} if vectors is None else dict(zip(distinct, vectors, strict=True))
 
 
 def _digest(entry: Entry) -> str:
-    # A starter case is written again when its shipped vector changes, though its text does not.
-    form = [FORM] if entry.case.labelled_by == "starter" else []
+    # A labelled case is written again when its embedded form changes, though its text does not.
+    form = [FORM] if entry.case.labelled_by != "derived" else []
     return codec.digest(entry.case, entry.chunks, entry.thread, *form)
 
 

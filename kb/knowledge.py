@@ -233,6 +233,8 @@ class KnowledgeBase:
         if self.settings.starters and not starter.is_current(store):
             self._check_locks()
             starter.refresh(store, indexer, progress=self._progress)
+        with suppress(StoreUnavailableError):  # a read-only home keeps the vectors that it has
+            indexer.renew_feedback()
         waiting = store.unembedded_count() if usable else 0
         if not waiting or not self._model.load():
             return

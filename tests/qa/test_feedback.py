@@ -76,3 +76,18 @@ def test_bad_feedback_is_refused_and_keeps_nothing(knowledge, verdict, family, p
     with pytest.raises(InputError, match=problem):
         record_feedback(knowledge, REPORT, verdict, family)
     assert not list(knowledge.entries())
+
+
+def test_feedback_on_a_long_report_is_as_near_to_it_as_can_be(knowledge):
+    report = (
+        "RuntimeError: CUDA error: unspecified launch failure, which the nightly trainer reports "
+        "from its third rank once the second validation pass over the held back shards has ended\n"
+        "We moved the job to a new rack last week, and since then it dies about once a day. I have "
+        "tried a smaller batch, another image and fewer loader workers, but nothing changes, and "
+        "my colleague sees the same with her speech model on those nodes."
+    )
+    record_feedback(knowledge, report, "wrong", "hardware-fault")
+
+    [stored] = knowledge.store.load(knowledge.store.versions())
+    assert len(stored.entry.chunks[0].split()) > 60
+    assert knowledge.default_vector(stored.entry.chunks[0]) @ stored.vectors[0] > 0.999

@@ -67,6 +67,16 @@ def test_feedback_still_weighs(stored):
     assert answer["cases"][0]["resolution"] == "Detach the loss before logging it"
 
 
+def test_feedback_is_embedded_again_and_otherwise_unchanged(stored):
+    before = list(stored.entries())
+
+    stored.prepare()
+
+    [after] = stored.store.load(stored.store.versions())
+    assert [after.entry] == before
+    assert stored.default_vector(CORRECTED) @ after.vectors[0] > 0.999
+
+
 def test_a_queue_is_compared_with_its_last_run(stored, release):
     lines = printed("triage", release / "queue.csv").splitlines()
 
